@@ -1,0 +1,1 @@
+"""Model grids: their file, their design, and the codes that compute them."""

@@ -1,0 +1,1 @@
+"""From a log-posterior to draws or a best point. Nothing here knows astronomy."""

@@ -1,0 +1,1 @@
+"""From an emulator and a spectrum to one log-posterior."""
