@@ -1,0 +1,192 @@
+"""Delimited text as people and spreadsheets save it: the one place where it is parsed."""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from hotspec.errors import HotspecError
+from hotspec.files import FilePath, require_file
+from hotspec.spectra.cells import is_missing, is_number, typed_columns
+from hotspec.spectra.units import angstroms_in
+
+_COMMENT = ("#", "!", "%", "//", "\\")
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_HEAD = 2000  # lines within which the data must start
+
+
+@dataclass(frozen=True)
+class TextTable:
+    columns: dict[str, np.ndarray]
+    """By lower-case name; "col1", "col2" and so on when the table has no header."""
+    preamble: tuple[str, ...]
+    """The title, comments and header above the data."""
+
+
+def read_table(path: FilePath) -> dict[str, np.ndarray]:
+    """The columns of a text, ECSV or FITS table, by lower-case name.
+
+    Numeric columns are floats, with NaN for an empty cell; the others are strings.
+    """
+    file = require_file(path, "a table")
+    content = file.read_bytes()
+    if not content.startswith(b"SIMPLE  ="):
+        try:
+            return parse_table(content).columns
+        except HotspecError as problem:
+            raise HotspecError(f"{file}: {problem}") from None
+
+    from astropy.table import Table
+
+    try:
+        table = Table.read(
+            file, format="fits", character_as_bytes=False, unit_parse_strict="silent"
+        )
+    except (OSError, TypeError, ValueError) as problem:
+        raise HotspecError(f"{file} is not a whole FITS table ({problem}); check it.") from None
+    return {
+        name.strip().lower(): np.char.strip(np.ma.filled(column.data, ""))
+        if column.dtype.kind == "U"
+        else np.ma.filled(column.data.astype(float), np.nan)
+        for name, column in table.columns.items()
+    }
+
+
+def parse_table(content: bytes) -> TextTable:
+    """Find the separator, the header and the first row of data, and read the columns."""
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    if "\0" in text[:10_000]:
+        raise HotspecError("This is neither text nor FITS; save it as one of them.")
+    lines = text.splitlines()
+    del text
+    spread = lines if len(lines) < 400 else lines[len(lines) // 10 :: len(lines) // 200]
+    sample = [line for line in spread if _has_data(line)]
+    if not sample:
+        raise HotspecError("The file has no rows of data; check that it is the right one.")
+    separator = _separator(sample)
+    rows = list(_split(sample, separator))
+    width = _usual_width(rows)
+    start = _first_data_line(lines[:_HEAD], separator, [row for row in rows if len(row) == width])
+    names = _header(lines[:start], separator, width)
+    columns = _columns(lines[start:], separator, max(width, len(names)))
+    return TextTable(_by_name(names, columns), tuple(lines[:start]))
+
+
+def _has_data(line: str) -> bool:
+    return bool(line.strip(' \t;,|"-=+\x1a')) and not line.lstrip(' \t"').startswith(_COMMENT)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:
+    lines = (line.partition(" #")[0] if '"' not in line else line for line in lines)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    try:
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    except csv.Error as problem:
+        raise HotspecError(f"This is not a table ({problem}); check the file.") from None
+
+
+def _usual_width(rows: Sequence[list[str]]) -> int:
+    """The commonest number of cells, unless many rows are wider: short ones lack their last."""
+    counts = Counter(map(len, rows))
+    return max(width for width, count in counts.items() if 2 * count >= max(counts.values()))
+
+
+def _separator(sample: list[str]) -> str:
+    """The first separator that gives rows of numbers, or else rows of even width."""
+    splits = {separator: list(_split(sample, separator)) for separator in _SEPARATORS}
+    for separator, rows in splits.items():
+        numeric = sum(
+            len(row) > 1 and all(is_number(cell) or is_missing(cell) for cell in row)
+            for row in rows
+        )
+        if 2 * numeric > len(rows):
+            return separator
+    for separator, rows in splits.items():
+        width = _usual_width(rows)
+        even = sum(len(row) == width for row in rows)
+        one_name = separator == " " and len(rows[0]) == 1 and even < len(rows)
+        if width > 1 and (2 * even >= len(rows) or len(rows[0]) == width) and not one_name:
+            return separator
+    return "\t"
+
+
+def _first_data_line(head: list[str], separator: str, typical: list[list[str]]) -> int:
+    """The first line with numbers where most rows have them, or else the one after the header."""
+    width = len(typical[0])
+    numeric = [
+        i for i in range(width) if 2 * sum(is_number(row[i]) for row in typical) >= len(typical)
+    ]
+    header = None
+    for number, line in enumerate(head):
+        if not _has_data(line):
+            continue
+        (row,) = _split([line], separator)
+        filled = [cell for cell in row if cell.strip()]
+        if header is None and len(filled) >= width and not any(map(is_number, filled)):
+            header = number
+        cells = [row[i] for i in numeric if i < len(row) and not is_missing(row[i])]
+        if cells and all(map(is_number, cells)) and len(row) >= width:
+            # Rows of text between the header and here are data whose numbers are left out.
+            has_text = len(numeric) < width and not is_number(row[0]) and row[0].strip()
+            return header + 1 if has_text and header is not None else number
+    return 0 if header is None else header + 1
+
+
+def _header(preamble: list[str], separator: str, width: int) -> list[str]:
+    """The last line above the data with a name for each column, with any units under it."""
+    units: list[str] = []
+    for line in reversed(preamble):
+        bare = line.strip().lstrip("#!%/\\ ") if not _has_data(line) else line
+        if not _has_data(bare):
+            continue
+        for each in dict.fromkeys((separator, " ")):
+            # "wavelength (nm)" is one name, even where spaces part the columns.
+            (row,) = _split([re.sub(r" +(?=[(\[])", "", bare) if each == " " else bare], each)
+            names = [cell.strip() for cell in row]
+            filled = list(filter(None, names))
+            fits = len(names) == width or (len(names) > width and bare is line)
+            if not fits or 2 * len(filled) <= width or any(map(is_number, filled)):
+                continue
+            if not units and angstroms_in(names[0].strip("()[]")):
+                units = [name.strip("()[]") for name in names]
+                break
+            pairs = zip_longest(names, units[: len(names)], fillvalue="")
+            return [f"{name} ({unit})" if unit else name for name, unit in pairs]
+    return [f"col{i + 1} ({unit})" for i, unit in enumerate(units)]
+
+
+def _columns(body: list[str], separator: str, width: int) -> list[np.ndarray]:
+    if body and _has_data(body[0]):
+        try:  # Plain numbers, the usual case, go through NumPy's own fast parser.
+            delimiter = None if separator == " " else separator
+            return list(np.loadtxt(body, delimiter=delimiter, ndmin=2, unpack=True))
+        except ValueError:
+            pass
+    rows = _split(filter(_has_data, body), separator)
+    cells: list[list[str]] = [[] for _ in range(width)]
+    for row in rows:
+        if len(row) > width and not all(map(is_missing, row[width:])):
+            raise HotspecError(
+                f"The row {separator.join(row)[:60]!r} has {len(row)} cells where the others have "
+                f"{width}; correct it, or put quotes round a cell that holds the separator."
+            )
+        for column, cell in zip(cells, row + [""] * (width - len(row)), strict=False):
+            column.append(cell)
+    return typed_columns(cells)
+
+
+def _by_name(names: list[str], columns: list[np.ndarray]) -> dict[str, np.ndarray]:
+    table: dict[str, np.ndarray] = {}
+    for name, column in zip_longest(names[: len(columns)], columns, fillvalue=""):
+        values = np.asarray(column)
+        if not name and values.dtype.kind == "f" and np.isnan(values).all():
+            continue
+        key = name.lower() or f"col{len(table) + 1}"
+        table[f"{key}_{len(table) + 1}" if key in table else key] = values
+    return table
