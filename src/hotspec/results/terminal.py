@@ -1,0 +1,72 @@
+"""A result as a table for the terminal."""
+
+from io import StringIO
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console, Group
+from rich.table import Table
+from rich.text import Text
+
+from hotspec.results.wording import INTERVALS, printable, quote
+
+if TYPE_CHECKING:
+    from hotspec.results.result import Result
+
+
+def run_facts(result: "Result") -> list[str]:
+    """How the fit went, in a few words each."""
+    facts = [f"method {result.method}", f"{result.seconds:.1f} s"]
+    if windows := sum(line.fitted for line in result.lines):
+        facts.append(f"{windows} window{'s' * (windows > 1)}")
+    if result.min_ess is not None:
+        facts.append(f"ESS ≥ {int(result.min_ess)}")
+    if evidence := result.outcome.log_evidence:
+        facts.append(f"ln Z = {evidence[0]:.2f} ± {evidence[1]:.2f}")
+    return facts
+
+
+def footnotes(result: "Result") -> list[str]:
+    """What a reader must know to use the table."""
+    notes = [INTERVALS[result.outcome.intervals]]
+    if any(estimate.systematic for estimate in result.estimates.values()):
+        notes.append(
+            "The systematic is the known error of the models, and is not in the intervals."
+        )
+    if frames := dict.fromkeys(exposure.frame for exposure in result.exposures):
+        notes.append(f"Radial velocities are {' or '.join(frames)}.")
+    return notes
+
+
+def summary(result: "Result") -> Group:
+    """The verdict and the table. Warnings are left to the caller, who has standard error."""
+    sections = [
+        [quote(name, estimate) for name, estimate in estimates.items()]
+        for estimates in (result.estimates, result.derived)
+    ]
+    columns = {"name": "", "value": "value", "error": "statistical", "systematic": "systematic"}
+    columns |= {"unit": "unit", "note": "flag"}
+    shown = [key for key in columns if any(getattr(q, key) for rows in sections for q in rows)]
+    table = Table(box=box.HORIZONTALS, border_style="dim")
+    for key in shown:
+        style = {"value": "bold", "note": "yellow", "unit": "dim"}.get(key, "")
+        justify = "right" if key == "value" else "left"
+        table.add_column(columns[key], style=style, justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for rows in sections:
+        for row in rows:
+            table.add_row(*(Text(printable(getattr(row, key))) for key in shown))
+        table.add_section()
+    heading = Text.assemble(
+        (printable(result.name), "bold"),
+        ": ",
+        (result.status, "bold green" if result.status == "ok" else "bold red"),
+        (f" ({', '.join(run_facts(result))})", "dim"),
+    )
+    return Group(heading, table, Text("\n".join(footnotes(result)), "dim"))
+
+
+def as_text(result: "Result") -> str:
+    text = StringIO()
+    Console(file=text, width=100, color_system=None, force_jupyter=False).print(summary(result))
+    lines = [line.rstrip() for line in text.getvalue().splitlines()]
+    return "\n".join([*lines, *(f"warning: {printable(one)}" for one in result.warnings)])

@@ -1,0 +1,125 @@
+"""How names, units and estimates are written for people, in the terminal and on the page."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from hotspec.results.estimates import Estimate
+
+INTERVALS = {
+    "posterior": "Medians, with the 16th and 84th percentiles; limits are at 95%.",
+    "covariance": "Best fit, with 1σ errors from the covariance; limits are at 95%.",
+    "chi2-cut": "Best fit, with χ²-cut intervals: these are not posterior percentiles.",
+}
+
+_MEANINGS = {
+    "teff": "effective temperature",
+    "logg": "surface gravity",
+    "he": "N(He)/N(H)",
+    "c": "carbon",
+    "n": "nitrogen",
+    "o": "oxygen",
+    "mg": "magnesium",
+    "si": "silicon",
+    "fe": "iron",
+    "vmicro": "microturbulence",
+    "logq": "wind strength",
+    "beta": "velocity law",
+    "vsini": "projected rotation",
+    "vmacro": "macroturbulence",
+    "rv": "radial velocity",
+    "loggf": "flux-weighted gravity",
+    "radius": "radius",
+    "luminosity": "luminosity",
+    "mass": "spectroscopic mass",
+    "logg_corrected": "log g without rotation",
+    "mass_corrected": "mass from that log g",
+    "vinf": "terminal wind speed",
+    "logmdot": "mass-loss rate",
+}
+_UNITS = {
+    "solRad": "R☉",
+    "solMass": "M☉",
+    "dex(solLum)": "log L☉",
+    "dex(solMass/yr)": "log M☉/yr",
+}
+
+
+@dataclass(frozen=True)
+class Quoted:
+    """An estimate as text. `plus` and `minus` are empty where an error bar would mislead."""
+
+    name: str
+    meaning: str
+    value: str
+    plus: str
+    minus: str
+    systematic: str
+    unit: str
+    note: str
+
+    @property
+    def error(self) -> str:
+        if self.plus == self.minus:
+            return self.plus and f"± {self.plus}"
+        return f"+{self.plus} -{self.minus}"
+
+
+def unit_text(unit: str) -> str:
+    return _UNITS.get(unit, unit)
+
+
+def axis_label(name: str, unit: str) -> str:
+    return f"{name} ({unit_text(unit)})" if unit else name
+
+
+def rounded(value: float, error: float) -> str:
+    """`value` to the second significant digit of `error`."""
+    if not (0 < error < math.inf and math.isfinite(value)):
+        return f"{value:.6g}"
+    decimals = 1 - math.floor(math.log10(float(f"{error:.1e}")))
+    return f"{round(value, decimals):z.{max(decimals, 0)}f}"
+
+
+def quote(name: str, estimate: Estimate) -> Quoted:
+    above, below = estimate.upper - estimate.value, estimate.value - estimate.lower
+    scale = (above + below) / 2
+    value, plus, minus, note = rounded(estimate.value, scale), "", "", estimate.flag
+    if estimate.flag == "measured":
+        # A difference below this is the noise of the draws.
+        even = abs(above - below) < 0.15 * scale
+        plus, minus = (rounded(scale if even else side, scale) for side in (above, below))
+        note = ""
+    elif estimate.limit is not None:
+        value = f"{'<' if estimate.flag == 'upper-limit' else '>'} {rounded(estimate.limit, scale)}"
+    elif estimate.flag == "unconstrained":
+        value = "–"
+    size = estimate.systematic if estimate.flag not in ("fixed", "unconstrained") else None
+    systematic = f"± {float(f'{size:.2g}'):g}" if size else ""
+    meaning = _MEANINGS.get(name) or _MEANINGS.get(re.sub(r"(_[12])?(_[a-z]{1,2})?$", "", name), "")
+    unit = unit_text(estimate.unit)
+    return Quoted(name, meaning, value, plus, minus, systematic, unit, note.replace("-", " "))
+
+
+def describe(value: Any) -> str:
+    """A finding or a setting, as `plain` gives it, on one line."""
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {describe(item)}" for key, item in value.items()) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(describe, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.6g}"
+    return "–" if value is None else str(value)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters replaced, so that a name cannot drive a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet will not run: a leading apostrophe keeps `=1+1` from being a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
