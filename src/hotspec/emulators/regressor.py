@@ -1,0 +1,39 @@
+"""What an emulator asks of whatever maps labels to its tiles' coefficients."""
+
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from jax.tree_util import Partial
+
+
+class Regressor(Protocol):
+    """Labels are (models, labels) in the domain's order; `columns` choose among the outputs."""
+
+    @property
+    def size(self) -> int:
+        """The number of outputs."""
+
+    def predict(self, labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The outputs, in NumPy."""
+
+    def predict_error(self, labels: np.ndarray, columns: np.ndarray) -> np.ndarray | None:
+        """One-sigma errors of the outputs, if they are known."""
+
+    def function(self, columns: np.ndarray) -> "Partial":
+        """`predict` for JAX in float32. Its outputs may be followed by padding."""
+
+
+def padded_size(size: int, smallest: int) -> int:
+    """The next of smallest × (1, 2, 3, 4, 6, 8, 12, ...), so that compilations are shared."""
+    blocks = max(1, -(-size // smallest))
+    step = max(1, 2 ** (blocks.bit_length() - 2))
+    return -(-blocks // step) * step * smallest
+
+
+def padded(array: np.ndarray, smallest: int) -> np.ndarray:
+    """`array` with zeros appended along its first axis, up to `padded_size`."""
+    result = np.zeros((padded_size(len(array), smallest), *array.shape[1:]), array.dtype)
+    result[: len(array)] = array
+    return result
