@@ -8,34 +8,10 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
-from hotspec.results.wording import INTERVALS, printable, quote
+from hotspec.results.wording import footnotes, printable, quote, run_facts
 
 if TYPE_CHECKING:
     from hotspec.results.result import Result
-
-
-def run_facts(result: "Result") -> list[str]:
-    """How the fit went, in a few words each."""
-    facts = [f"method {result.method}", f"{result.seconds:.1f} s"]
-    if windows := sum(line.fitted for line in result.lines):
-        facts.append(f"{windows} window{'s' * (windows > 1)}")
-    if result.min_ess is not None:
-        facts.append(f"ESS ≥ {int(result.min_ess)}")
-    if evidence := result.outcome.log_evidence:
-        facts.append(f"ln Z = {evidence[0]:.2f} ± {evidence[1]:.2f}")
-    return facts
-
-
-def footnotes(result: "Result") -> list[str]:
-    """What a reader must know to use the table."""
-    notes = [INTERVALS[result.outcome.intervals]]
-    if any(estimate.systematic for estimate in result.estimates.values()):
-        notes.append(
-            "The systematic is the known error of the models, and is not in the intervals."
-        )
-    if frames := dict.fromkeys(exposure.frame for exposure in result.exposures):
-        notes.append(f"Radial velocities are {' or '.join(frames)}.")
-    return notes
 
 
 def summary(result: "Result") -> Group:

@@ -3,11 +3,14 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hotspec.results.estimates import Estimate
 
-INTERVALS = {
+if TYPE_CHECKING:
+    from hotspec.results.result import Result
+
+_INTERVALS = {
     "posterior": "Medians, with the 16th and 84th percentiles; limits are at 95%.",
     "covariance": "Best fit, with 1σ errors from the covariance; limits are at 95%.",
     "chi2-cut": "Best fit, with χ²-cut intervals: these are not posterior percentiles.",
@@ -65,6 +68,10 @@ class Quoted:
             return self.plus and f"± {self.plus}"
         return f"+{self.plus} -{self.minus}"
 
+    @property
+    def text(self) -> str:
+        return self.note if self.note == "unconstrained" else f"{self.value} {self.error}".strip()
+
 
 def unit_text(unit: str) -> str:
     return _UNITS.get(unit, unit)
@@ -100,6 +107,30 @@ def quote(name: str, estimate: Estimate) -> Quoted:
     meaning = _MEANINGS.get(name) or _MEANINGS.get(re.sub(r"(_[12])?(_[a-z]{1,2})?$", "", name), "")
     unit = unit_text(estimate.unit)
     return Quoted(name, meaning, value, plus, minus, systematic, unit, note.replace("-", " "))
+
+
+def run_facts(result: "Result") -> list[str]:
+    """How the fit went, in a few words each."""
+    facts = [f"method {result.method}", f"{result.seconds:.1f} s"]
+    if windows := sum(line.fitted for line in result.lines):
+        facts.append(f"{windows} window{'s' * (windows > 1)}")
+    if result.min_ess is not None:
+        facts.append(f"ESS ≥ {int(result.min_ess)}")
+    if evidence := result.outcome.log_evidence:
+        facts.append(f"ln Z = {evidence[0]:.2f} ± {evidence[1]:.2f}")
+    return facts
+
+
+def footnotes(result: "Result") -> list[str]:
+    """What a reader must know to use the table."""
+    notes = [_INTERVALS[result.outcome.intervals]]
+    if any(estimate.systematic for estimate in result.estimates.values()):
+        notes.append(
+            "The systematic is the known error of the models, and is not in the intervals."
+        )
+    if frames := dict.fromkeys(exposure.frame for exposure in result.exposures):
+        notes.append(f"Radial velocities are {' or '.join(frames)}.")
+    return notes
 
 
 def describe(value: Any) -> str:
