@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from hotspec.broadening import SPEED_OF_LIGHT
 from hotspec.spectra.noise import row_medians
 from hotspec.spectra.spectrum import Spectrum
 
@@ -18,7 +18,7 @@ class Contamination(NamedTuple):
 
 
 # Air wavelength and depth. Galactic clouds and the Earth's orbit give -100 to +100 km/s.
-_GAS_VELOCITY = 100 / 299_792.458
+_GAS_VELOCITY = 100 / SPEED_OF_LIGHT
 _INTERSTELLAR = {
     "Na I": {3302.37: 0.3, 3302.98: 0.2, 5889.95: 1.0, 5895.92: 1.0},
     "Ti II": {3241.98: 0.2, 3383.76: 0.3},
@@ -84,7 +84,49 @@ CONTAMINATED: tuple[Contamination, ...] = tuple(
 """(lower, upper, reason, depth) in observed Å, before instrumental broadening."""
 
 
+_NEIGHBOURS = np.arange(2, 9)
+_SIGNIFICANT = 5.0
+# The least share of a feature's depth that the pixels beside its core hold, if it is sampled twice.
+_WINGS = 0.25
+
+
 def find_spikes(spectrum: Spectrum) -> np.ndarray:
-    """True for cosmic rays and for hot or dead pixels."""
-    level = row_medians(sliding_window_view(np.pad(spectrum.flux, 4, mode="reflect"), 9))
-    return spectrum.flux - level > np.maximum(6 * spectrum.error, 0.1 * level)
+    """True for cosmic rays and for hot or dead pixels; never for the core of a stellar line.
+
+    A pixel is compared with the means of pairs of neighbours, which a slope does not disturb.
+    """
+    flux = spectrum.flux
+    spikes = np.zeros(len(flux), dtype=bool)
+    stride = max(1, round(spectrum.correlated_pixels / 1.5))  # resampling has smeared each hit
+    margin = _NEIGHBOURS[-1] * stride
+    if len(flux) <= margin:
+        return spikes
+    padded, errors = (np.pad(each, margin, mode="reflect") for each in (flux, spectrum.error))
+
+    def beside(values: np.ndarray, offset: int) -> np.ndarray:
+        return values[margin + offset :][: len(flux)]
+
+    # A cosmic ray's own counts swell its error, so the neighbours' is used.
+    sigma = np.minimum(beside(errors, -4 * stride), beside(errors, 4 * stride))
+    sigma = np.maximum(sigma, np.minimum(spectrum.error, 2 * sigma))
+    rough = [flux - (beside(padded, -k * stride) + beside(padded, k * stride)) / 2 for k in (3, 5)]
+    at = np.flatnonzero(np.maximum(*np.abs(rough)) > 3 * sigma)
+
+    centre, offsets = at[:, None] + margin, _NEIGHBOURS * stride
+    pairs = (padded[centre - offsets] + padded[centre + offsets]) / 2
+    level = row_medians(pairs)
+    excess, noise = flux[at] - level, _SIGNIFICANT * sigma[at]
+    structure = 8 * row_medians(np.abs(pairs - level[:, None]))
+    hot = excess > np.maximum.reduce([noise, structure, 0.02 * level])
+    dead = (-excess > noise) & (flux[at] < 0.1 * level)
+    if (power := spectrum.resolving_power(spectrum.wavelength[at])) is not None:
+        step = np.gradient(spectrum.wavelength)[at]
+        sampled = spectrum.wavelength[at] / power > 2 * step
+        wing = np.minimum(padded[at + margin - 1], padded[at + margin + 1]) - level
+        dead |= sampled & (wing - _WINGS * excess > noise / 2) & (-excess > noise + structure / 2)
+    spikes[at[hot | dead]] = True
+
+    for offset in range(-stride, stride + 1):  # the skirts of a hit
+        skirt = np.clip(at[hot] + offset, 0, len(flux) - 1)
+        spikes[skirt[flux[skirt] - level[hot] > 2.5 * sigma[skirt]]] = True
+    return spikes

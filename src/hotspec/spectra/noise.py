@@ -10,6 +10,7 @@ MAD_TO_SIGMA = 1.4826
 _BLOCK = 200  # pixels; the scatter of a block is then known to about 10 %
 _LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _PLATEAU = 1.12
+_LONGEST_REACH = 4e-4  # Δλ/λ, or 120 km/s
 
 
 def blocks(values: np.ndarray, size: int) -> np.ndarray:
@@ -29,11 +30,11 @@ def _scatter(rows: np.ndarray, lag: int) -> np.ndarray:
     return MAD_TO_SIGMA / np.sqrt(6) * row_medians(np.abs(curvature))
 
 
-def correlation(flux: np.ndarray) -> tuple[int, float]:
+def correlation(flux: np.ndarray, step: float = 0.0) -> tuple[int, float]:
     """The lag at which pixels are independent, and the pixels that make one independent sample.
 
     Correlated noise makes the scatter rise with the lag and then level off. Lines make it rise
-    without end, and are not taken for noise.
+    much further, and are not taken for noise; `step` is the pixels' Δλ/λ.
     """
     rows = blocks(flux, 2 * _BLOCK)
     rows = rows[:: max(1, len(rows) // 60)]
@@ -42,7 +43,7 @@ def correlation(flux: np.ndarray) -> tuple[int, float]:
         return 1, 1.0
     rise = {lag: np.median(each[noisy] / scatter[2][noisy]) for lag, each in scatter.items()}
     level = [lag for lag in rise if 2 * lag in rise and rise[2 * lag] < _PLATEAU * rise[lag]]
-    if not level:
+    if not level or (level[0] > 2 and level[0] * step > _LONGEST_REACH):
         return 2, 1.0
     reach = level[0]
     variance = np.interp(np.arange(reach + 1), list(rise), list(rise.values())) ** 2

@@ -6,8 +6,10 @@ import numpy as np
 
 from hotspec.errors import HotspecError
 from hotspec.spectra import noise
+from hotspec.spectra.blaze import shared_blaze
 
 _SHORTEST_ORDER = 16  # pixels; an axis that turns back more often than this is merely unsorted
+_MOST_ORDERS = 1000
 _TOO_SMALL = 1.5
 
 
@@ -42,12 +44,16 @@ def tidy(
 
     pixels = Pixels(wavelength, flux, np.ones_like(flux) if error is None else error).at(good)
     orders = _orders(pixels)
+    if (blazes := shared_blaze([(order.wavelength, order.flux) for order in orders])) is not None:
+        orders = [Pixels(w, f / b, e / b) for (w, f, e), b in zip(orders, blazes, strict=True)]
+        notes.append("Divided the orders by the blaze shape that they share with their neighbours.")
     joined = _join(orders)
-    lag, correlated = noise.correlation(joined.flux)
+    step = np.median(np.abs(np.diff(joined.wavelength[:5000])) / joined.wavelength[1:5000])
+    lag, correlated = noise.correlation(joined.flux, step)
     if error is None:
         orders = [order._replace(error=noise.local_noise(order.flux, lag)) for order in orders]
         notes.append("Errors were estimated from the scatter of the flux.")
-    elif (excess := noise.excess_scatter(joined.flux, joined.error, lag)) > _TOO_SMALL:
+    elif (excess := noise.excess_scatter(*joined[1:], lag if correlated > 1 else 1)) > _TOO_SMALL:
         orders = [order._replace(error=order.error * excess) for order in orders]
         notes.append(
             f"The flux scatters {excess:.1f} times more than its errors; they were raised."
@@ -56,7 +62,7 @@ def tidy(
         notes.append(f"The noise is correlated: {correlated:.1f} pixels make one independent one.")
 
     merged = _merge(orders)
-    if len(merged.flux) < len(joined.flux):
+    if len(merged.flux) < len(joined.flux) and len(orders) > 1:
         notes.append(f"Merged {len(orders)} overlapping orders by weight.")
     return merged, correlated, notes
 
@@ -78,8 +84,14 @@ def _orders(pixels: Pixels) -> list[Pixels]:
     if (steps < 0).sum() > (steps > 0).sum():
         pixels, steps = pixels.at(slice(None, None, -1)), -steps[::-1]
     edges = np.r_[0, np.flatnonzero(steps < 0) + 1, len(pixels.flux)]
-    if len(pixels.flux) < _SHORTEST_ORDER * (len(edges) - 1) or np.diff(edges).min() < 3:
+    lengths = np.diff(edges)
+    if lengths.mean() < _SHORTEST_ORDER or lengths.min() < 3 or len(lengths) > _MOST_ORDERS:
         return [_average_repeats(pixels.at(np.argsort(pixels.wavelength, kind="stable")))]
+    # The reddest orders are often parted by gaps instead.
+    usual = np.median(np.abs(steps) / pixels.wavelength[1:])
+    for gap in np.flatnonzero(steps > 20 * usual * pixels.wavelength[1:])[:_MOST_ORDERS] + 1:
+        if np.abs(edges - gap).min() > 0.8 * np.median(lengths):
+            edges = np.sort(np.r_[edges, gap])
     orders = [_average_repeats(pixels.at(part)) for part in map(slice, edges, edges[1:])]
     return sorted(orders, key=lambda order: order.wavelength[0])
 
@@ -109,8 +121,8 @@ def _blend(blue: Pixels, red: Pixels) -> Pixels:
 
     An order's weight fades towards its end, so that a difference in level leaves no step.
     """
-    if len(blue.flux) < 2:
-        return red
+    if len(blue.flux) < 2 or len(red.flux) < 2:
+        return red if len(red.flux) > len(blue.flux) else blue
     shared, lone = _resample(red, blue.wavelength)
     start, end = red.wavelength[0], min(blue.wavelength[-1], red.wavelength[-1])
     fade = max((end - start) / 3, 1e-9)

@@ -56,11 +56,11 @@ class Spectrum:
     ) -> None:
         if frame not in get_args(Frame):
             raise unknown_name("frame", frame, get_args(Frame))
-        axis = _numbers(wavelength, "wavelength", "Angstrom")
+        axis = plain_numbers(wavelength, "wavelength", "Angstrom")
         require_size(axis.size)
-        values = _numbers(flux, "flux", shape=axis.shape)
+        values = plain_numbers(flux, "flux", shape=axis.shape)
         if error is not None:
-            error = _numbers(error, "error", getattr(flux, "unit", None), axis.shape).ravel()
+            error = plain_numbers(error, "error", getattr(flux, "unit", None), axis.shape).ravel()
         pixels, correlated, done = tidy(axis.ravel(), values.ravel(), error)
         for column in pixels:
             column.flags.writeable = False
@@ -114,15 +114,19 @@ class Spectrum:
         return lies_at_one(self)
 
 
+def too_large() -> HotspecError:
+    return HotspecError(
+        f"The spectrum is above the limit of {MAX_PIXELS:,} pixels; "
+        "cut it to the range that you need, or bin it."
+    )
+
+
 def require_size(pixels: int) -> None:
     if pixels > MAX_PIXELS:
-        raise HotspecError(
-            f"The spectrum has {pixels:,} pixels, above the limit of {MAX_PIXELS:,}; "
-            "cut it to the range that you need, or bin it."
-        )
+        raise too_large()
 
 
-def _numbers(
+def plain_numbers(
     values: Any, what: str, unit: Any = None, shape: tuple[int, ...] | None = None
 ) -> np.ndarray:
     """Plain floats, in `unit` if `values` carries one, with NaN where it is masked."""
@@ -151,7 +155,7 @@ def _width(
     if resolution is not None and fwhm is not None:
         raise HotspecError("Both a resolution and a FWHM were given; give one of them.")
     if np.ndim(resolution):
-        curve = _numbers(resolution, "resolution", shape=given_at.shape)
+        curve = plain_numbers(resolution, "resolution", shape=given_at.shape)
         known = np.isfinite(given_at) & np.isfinite(curve) & (curve > 0)
         if not known.any():
             raise HotspecError("The resolution has no positive value; give λ/FWHM.")
@@ -162,7 +166,9 @@ def _width(
     fields = {"resolution": resolution, "fwhm": fwhm}
     for what, value in fields.items():
         if value is not None:
-            fields[what] = float(_numbers(value, what, "Angstrom" if what == "fwhm" else None, ()))
+            fields[what] = float(
+                plain_numbers(value, what, "Angstrom" if what == "fwhm" else None, ())
+            )
             if not 0 < fields[what] < np.inf:
                 raise HotspecError(f"The {what} is {value}; give a positive, finite number.")
     return fields

@@ -17,7 +17,8 @@ from hotspec.spectra.units import angstroms_in
 
 _COMMENT = ("#", "!", "%", "//", "\\")
 _SEPARATORS = ("\t", ";", "|", ",", " ")
-_HEAD = 2000  # lines within which the data must start
+HEAD_LINES = 2000  # within which the data must start
+FITS_SIGNATURE = b"SIMPLE  ="
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def read_table(path: FilePath) -> dict[str, np.ndarray]:
     """
     file = require_file(path, "a table")
     content = file.read_bytes()
-    if not content.startswith(b"SIMPLE  ="):
+    if not content.startswith(FITS_SIGNATURE):
         try:
             return parse_table(content).columns
         except HotspecError as problem:
@@ -71,7 +72,9 @@ def parse_table(content: bytes) -> TextTable:
     separator = _separator(sample)
     rows = list(_split(sample, separator))
     width = _usual_width(rows)
-    start = _first_data_line(lines[:_HEAD], separator, [row for row in rows if len(row) == width])
+    start = _first_data_line(
+        lines[:HEAD_LINES], separator, [row for row in rows if len(row) == width]
+    )
     names = _header(lines[:start], separator, width)
     columns = _columns(lines[start:], separator, max(width, len(names)))
     return TextTable(_by_name(names, columns), tuple(lines[:start]))
