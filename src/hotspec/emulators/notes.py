@@ -25,7 +25,7 @@ def _holds(when: Conditions, labels: Mapping[str, float]) -> bool:
 
 @dataclass(frozen=True)
 class Untrusted(_Strict):
-    """A rest-frame range, in Å, that the models get wrong while every label in `when` is in range."""
+    """A rest-frame range, in Å, that the models get wrong while the labels meet `when`."""
 
     lower: float
     upper: float
