@@ -10,7 +10,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from hotspec.errors import HotspecError
+from hotspec.inference.chains import run_chains
+from hotspec.inference.diagnostics import not_converged
+from hotspec.inference.fallback import fallback_kernel
 from hotspec.inference.proposal import Proposal
 from hotspec.inference.target import Outcome, Target
 from hotspec.inference.transport import Transport, log_logistic
@@ -27,28 +29,29 @@ from hotspec.progress import progress_bar
 
 BATCH = 128
 MARGIN = 1.2  # for the error of the ESS itself, and the loss in resampling
+LOWEST_EFFICIENCY = 0.01  # effective draws a model; MCMC does about as well
 
 
 @dataclass(frozen=True)
 class _Pool:
     """Every point drawn so far."""
 
+    latent: np.ndarray
     points: np.ndarray
     scores: np.ndarray
     log_weights: np.ndarray
     rounds: np.ndarray
 
     def __add__(self, other: "_Pool") -> "_Pool":
-        return _Pool(
-            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Pool(*map(np.concatenate, pairs))
 
     def since(self, first_round: int) -> "_Pool":
         return _Pool(*(array[self.rounds >= first_round] for array in vars(self).values()))
 
     def useful(self) -> "_Pool":
         """Without the first rounds, if their poorer proposals would lower the ESS."""
-        firsts = np.unique(self.rounds)
+        firsts = np.arange(self.rounds[-1] + 1)
         sizes = [kish_ess(self.log_weights[self.rounds >= first]) for first in firsts]
         return self.since(firsts[np.argmax(sizes)])
 
@@ -61,44 +64,68 @@ def run(
     state: Mapping[str, np.ndarray],
     max_evaluations: int | None = None,
 ) -> Outcome:
-    transport, size = Transport(target), len(target.names)
-    budget = 40_000
-    with progress_bar("Sampling", MARGIN * min_ess) as report:
+    transport, pilot = Transport(target), None
+    budget = max_evaluations or 500 * max(min_ess, 400)
+    if "history" not in state:
+        limit = min(budget, int(max(min_ess, 200) / LOWEST_EFFICIENCY))
+        pool, done = _importance_sample(transport, rng, min_ess, state, limit)
+        useful = pool.useful()
+        budget -= len(pool.rounds) - len(state.get("rounds", ()))
+        if done or budget < 10_000:
+            outcome = weighted_outcome(
+                "auto", useful.points, useful.scores, useful.log_weights, rng, min_ess=min_ess
+            )
+            converged = done and outcome.converged
+            message = (
+                "" if converged else not_converged("importance sampling spent its max_evaluations")
+            )
+            return replace(outcome, converged=converged, message=message, state=vars(pool))
+        pilot, state = (useful.latent, useful.log_weights), {}
+    return run_chains(
+        fallback_kernel(transport, rng),
+        transport,
+        rng,
+        min_ess=min_ess,
+        state=state,
+        steps=None,
+        max_evaluations=budget,
+        pilot=pilot,
+    )
+
+
+def _importance_sample(
+    transport: Transport,
+    rng: np.random.Generator,
+    min_ess: int,
+    state: Mapping[str, np.ndarray],
+    limit: int,
+) -> tuple[_Pool, bool]:
+    goal, spent = MARGIN * min_ess, 0
+    with progress_bar("Sampling", goal) as report:
         if state:
-            pool = _Pool(*(np.asarray(state[field.name]) for field in fields(_Pool)))
+            pool = _Pool(*(state[field.name] for field in fields(_Pool)))
         else:
-            latent = rng.logistic(size=(4 * BATCH, size))
-            pool = _weigh(transport, latent, log_logistic(latent), 0)
-        spent = 0
+            spent = 4 * BATCH
+            latent, log_weights = transport.pilot(rng, spent)
+            points, log_jacobian = transport.forward(latent)
+            scores = log_weights + log_logistic(latent) - log_jacobian
+            pool = _Pool(latent, points, scores, log_weights, np.zeros(spent, int))
         while True:
             useful = pool.useful()
             ess = weighted_ess(useful.points, normalised(useful.log_weights)).min()
             report(ess)
-            done = ess >= MARGIN * min_ess and pareto_k(useful.log_weights) < MAX_PARETO_K
-            if done or spent >= budget:
-                break
-            proposal = _learn(transport, pool)
-            needed = (1.05 * MARGIN * min_ess / ess - 1) * len(useful.points)
-            count = BATCH * int(np.clip(needed, 4 * BATCH, max(6 * BATCH, spent / 3)) / BATCH)
-            pool += _weigh(transport, *proposal.draw(rng, count), pool.rounds[-1] + 1)
+            done = ess >= goal and pareto_k(useful.log_weights) < MAX_PARETO_K
+            if done or spent >= limit:
+                return pool, bool(done)
+            recent = pool.since(min(useful.rounds[0], pool.rounds[-1] - 1))
+            fewest = max(40 + 4 * pool.latent.shape[1], len(recent.rounds) / 50)
+            proposal = Proposal.learn(recent.latent, tempered(recent.log_weights, fewest))
+            needed = (1.05 * goal / max(ess, 1) - 1) * len(useful.rounds)
+            count = BATCH * int(
+                np.clip(needed, 4 * BATCH, max(6 * BATCH, len(pool.rounds) / 3)) / BATCH
+            )
+            latent, log_density = proposal.draw(rng, count)
+            points, scores, density = transport.evaluate(latent)
+            rounds = np.full(count, pool.rounds[-1] + 1)
+            pool += _Pool(latent, points, scores, density - log_density, rounds)
             spent += count
-    outcome = weighted_outcome(
-        "auto", useful.points, useful.scores, useful.log_weights, rng, min_ess=min_ess
-    )
-    message = "" if done else "The sampler did not converge; try --method nested."
-    return replace(outcome, converged=bool(done), message=message, state=vars(pool))
-
-
-def _weigh(transport: Transport, latent: np.ndarray, log_density: np.ndarray, number: int) -> _Pool:
-    points, scores, latent_scores = transport.evaluate(latent)
-    if number == 0 and not np.isfinite(scores).any():
-        raise HotspecError("The posterior is zero all around the best fit; check the priors.")
-    return _Pool(points, scores, latent_scores - log_density, np.full(len(points), number))
-
-
-def _learn(transport: Transport, pool: _Pool) -> Proposal:
-    recent = pool.since(min(pool.useful().rounds[0], pool.rounds[-1] - 1))
-    weights = tempered(
-        recent.log_weights, max(40 + 4 * pool.points.shape[1], len(recent.points) / 50)
-    )
-    return Proposal.learn(transport.inverse(recent.points), weights)

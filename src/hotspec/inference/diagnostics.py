@@ -47,3 +47,34 @@ def chain_ess(chains: np.ndarray) -> np.ndarray:
     correlation[0] = 1
     pairs = np.minimum.accumulate(np.maximum(correlation[::2] + correlation[1::2], 0))
     return steps * count / np.maximum(2 * pairs.sum(axis=0) - 1, 1 / np.log10(steps * count))
+
+
+def diagnose(chains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest ESS of the bulk and either tail, and the higher R-hat of centre and width."""
+    ranked = normal_scores(chains)
+    folded = normal_scores(np.abs(chains - np.median(chains, axis=(0, 1))))
+    views = (ranked, 1.0 * (ranked < ndtri(0.05)), 1.0 * (ranked > ndtri(0.95)))
+    ess = np.min([chain_ess(view) for view in views], axis=0)
+    return ess, np.maximum(split_r_hat(ranked), split_r_hat(folded))
+
+
+def r_hat_limit(chains: int) -> float:
+    """1.01 for four chains; more for many, since each then needs to hold less of the ESS."""
+    return float(np.clip(1 + chains / 400, 1.01, 1.05))
+
+
+def shortfall(ess: np.ndarray, r_hat: np.ndarray, chains: int, min_ess: int) -> str:
+    """What the draws lack, in words; empty if nothing."""
+    if ess.min() < min_ess:
+        return f"the effective sample size is {ess.min():.0f}, under {min_ess}"
+    if r_hat.max() > r_hat_limit(chains):
+        return f"R-hat is {r_hat.max():.3f}, over {r_hat_limit(chains):.3g}"
+    return ""
+
+
+def not_converged(cause: str) -> str:
+    return f"Not converged: {cause}. Continue the run with --resume, or try another --method."
+
+
+def for_plotting(steps: np.ndarray) -> np.ndarray:
+    return steps[:: -(-len(steps) // MAX_TRACE_STEPS)]

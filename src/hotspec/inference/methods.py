@@ -1,6 +1,6 @@
 """The methods by name, their settings, and the one call that runs any of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from hotspec.errors import HotspecError, unknown_name
+from hotspec.inference.custom import CustomMethod, run_custom
 from hotspec.inference.target import Batched, Outcome, Target
-
-CustomMethod = Callable[[Target, np.random.Generator], Outcome | np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -91,8 +90,6 @@ def run(
     counter = _Counter()
     counted = counter.watch(target)
     if callable(method):
-        from hotspec.inference.custom import run_custom
-
         outcome = run_custom(method, counted, rng, min_ess=min_ess)
         return replace(outcome, evaluations=outcome.evaluations or counter.points)
     module = import_module(f"hotspec.inference.{method.replace('-', '_')}")

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from hotspec.errors import HotspecError
 from hotspec.inference.quadratic import Quadratic
 from hotspec.inference.target import Target
 
@@ -124,6 +125,14 @@ class Transport:
         points, log_jacobian = self.forward(latent)
         scores = self.target.log_posterior(points)
         return points, scores, scores + log_jacobian
+
+    def pilot(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Latent points that the map alone proposes, and their log importance weights."""
+        latent = rng.logistic(size=(count, len(self._order)))
+        log_weights = self.evaluate(latent)[2] - log_logistic(latent)
+        if not np.isfinite(log_weights).any():
+            raise HotspecError("The posterior is zero all around the best fit; check the priors.")
+        return latent, log_weights
 
 
 def log_logistic(latent: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hotspec.inference.diagnostics import MAX_TRACE_STEPS, split_r_hat
+from hotspec.inference.diagnostics import for_plotting, split_r_hat
 from hotspec.inference.target import Outcome
 
 MAX_PARETO_K = 0.7
@@ -73,7 +73,7 @@ def weighted_outcome(
     ess = weighted_ess(points, np.bincount(chosen, minlength=len(points)) / len(chosen))
     # Four quarters of the points, which are independent, stand in for chains.
     quarters = chosen.reshape(4, -1).T
-    shown = quarters[:: -(-len(quarters) // MAX_TRACE_STEPS)]
+    shown = for_plotting(quarters)
     return Outcome(
         method=method,
         samples=points[rng.permutation(chosen)],
