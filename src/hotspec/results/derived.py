@@ -5,13 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from hotspec.results.estimates import Estimate, estimate_fixed, summarise
-from hotspec.results.intervals import Marginal
+from hotspec.grids import physics
+from hotspec.results.estimates import Estimate, estimate_cut, estimate_fixed, summarise
+from hotspec.results.intervals import Interval, Marginal
 
 # IAU 2015 Resolution B3, nominal values.
 SOLAR_TEFF = 5772.0  # K
 SOLAR_RADIUS = 6.957e10  # cm
 SOLAR_GRAVITY = 1.3271244e26 / SOLAR_RADIUS**2  # cm/s²
+
+_VINF_SCATTER = 0.2  # of real stars about the escape-speed relation
 
 Values = Mapping[str, np.ndarray]
 
@@ -23,7 +26,7 @@ _QUANTITIES = {
     "mass": ("solMass", ("logg", "radius")),
     "logg_corrected": ("dex", ("logg",)),
     "mass_corrected": ("solMass", ("logg", "radius")),
-    "vinf": ("km/s", ("radius",)),
+    "vinf": ("km/s", ("logg", "radius")),
     "logmdot": ("dex(solMass/yr)", ("logq", "radius")),
 }
 
@@ -47,6 +50,11 @@ def _relations(known: Values) -> dict[str, np.ndarray]:
             gravity = gravity + (1e5 * star["vsini"]) ** 2 / (star["radius"] * SOLAR_RADIUS)
             star["logg_corrected"] = np.log10(gravity)
             star["mass_corrected"] = gravity / SOLAR_GRAVITY * area
+    if star.keys() >= {"teff", "logg", "radius", "logq"} and "vinf" not in star:
+        teff, logg = star["teff"], star["logg"]
+        gamma = physics.eddington_factor(teff, logg, star.get("he", physics.SOLAR_HELIUM))
+        escape = physics.escape_speed(logg, star["radius"], gamma)
+        star["vinf"] = physics.terminal_ratio(teff) * escape * star["vinf_scatter"]
     if star.keys() >= {"radius", "logq", "vinf"}:
         star["logmdot"] = star["logq"] + 1.5 * np.log10(star["radius"] * star["vinf"])
     return {name: star[name] for name in _QUANTITIES if name in star and name not in known}
@@ -64,41 +72,74 @@ def _given_draws(
     return draws
 
 
-def _systematics(star: Mapping[str, Estimate], centre: Mapping[str, float]) -> dict[str, float]:
+def _systematics(star: Mapping[str, Estimate], centre: Values) -> dict[str, float]:
     """The systematic errors of the parameters carried through, as if they were independent."""
     shifts = np.diag([star[name].systematic or 0.0 if name in star else 0.0 for name in centre])
     shifted = {name: np.r_[0, shifts[i]] + centre[name] for i, name in enumerate(centre)}
     return {name: float(np.linalg.norm(x[1:] - x[0])) for name, x in _relations(shifted).items()}
 
 
+def _cut_interval(
+    name: str, best: float, centre: Values, fitted: Values, given: Values
+) -> Interval:
+    """The range over the models that pass a χ² cut, widened by the errors of the given values."""
+    passing = _relations({**centre, **fitted})[name]
+    spread = np.nanstd(_relations({**centre, **given})[name])
+    below, above = np.hypot([best - np.nanmin(passing), np.nanmax(passing) - best], spread)
+    return best - float(below), best + float(above)
+
+
+def _derive_star(
+    star: Mapping[str, Estimate],
+    fitted: Values,
+    known: Mapping[str, tuple[float, float]],
+    intervals: str,
+    seed: int,
+) -> dict[str, Estimate]:
+    if "logq" in star:
+        known = {**known, "vinf_scatter": (1.0, _VINF_SCATTER)}
+    given = _given_draws(known, len(next(iter(fitted.values()))), seed)
+    centre = {name: np.array([estimate.value]) for name, estimate in star.items()}
+    centre |= {name: np.array([float(value)]) for name, (value, _) in known.items()}
+    at_centre, systematics, derived = _relations(centre), _systematics(star, centre), {}
+    for name, values in _relations({**fitted, **given}).items():
+        unit, inputs = _QUANTITIES[name]
+        best, values = float(at_centre[name][0]), values[np.isfinite(values)]
+        if not (len(values) and np.isfinite(best)):  # No escape speed past the Eddington limit.
+            continue
+        if np.ptp(values) == 0:
+            derived[name] = estimate_fixed(best, unit)
+            continue
+        flags = {star[key].flag for key in inputs if key in star} - {"measured", "fixed"}
+        flag = "unconstrained" if len(flags) > 1 else next(iter(flags), "measured")
+        if intervals == "chi2-cut":
+            estimate = estimate_cut(best, _cut_interval(name, best, centre, fitted, given), flag)
+        else:
+            estimate = summarise(Marginal(values), flag, None if intervals == "posterior" else best)
+        systematic = systematics[name] if systematics[name] > 0 else None
+        derived[name] = replace(estimate, unit=unit, systematic=systematic)
+    return derived
+
+
 def derive(
     samples: Values,
     estimates: Mapping[str, Estimate],
-    given: Mapping[str, tuple[float, float]],
+    known: Mapping[str, tuple[float, float]],
+    *,
+    intervals: str,
     seed: int,
 ) -> dict[str, Estimate]:
-    """Derived values of the star, or of each star of a binary; `given` is about the first."""
+    """Derived values of the star, or of each star of a binary; `known` is about the first."""
     derived = {}
-    suffixes = ("_1", "_2") if any(name.endswith("_2") for name in estimates) else ("",)
-    for suffix in suffixes:
+    for suffix in ("_1", "_2") if any(name.endswith("_2") for name in estimates) else ("",):
+        own = {} if suffix == "_2" else known
+        replaced = {*own, *(["radius"] if "luminosity" in own else [])}
         # A binary's tied parameters have no suffix.
-        names = {name.removesuffix(suffix): name for name in sorted(estimates, key=len)}
-        own = given if suffix != "_2" else {}
-        if own.keys() & {"radius", "luminosity"}:
-            names.pop("radius", None)
-        star = {plain: estimates[name] for plain, name in names.items() if plain not in own}
-        draws = {plain: samples[names[plain]] for plain in star}
-        draws |= _given_draws(own, len(next(iter(samples.values()))), seed)
-        centre = {name: star[name].value if name in star else own[name][0] for name in draws}
-        systematics = _systematics(star, centre)
-        for name, values in _relations(draws).items():
-            unit, inputs = _QUANTITIES[name]
-            if np.ptp(values) == 0:
-                derived[name + suffix] = estimate_fixed(values[0], unit)
-                continue
-            flags = {star[key].flag for key in inputs if key in star} - {"measured", "fixed"}
-            flag = "unconstrained" if len(flags) > 1 else next(iter(flags), "measured")
-            estimate = summarise(Marginal(values), flag)
-            systematic = systematics[name] or None
-            derived[name + suffix] = replace(estimate, unit=unit, systematic=systematic)
+        names = {name.removesuffix(suffix): name for name in estimates}
+        names = {plain: name for plain, name in names.items() if plain not in replaced}
+        star = {plain: estimates[name] for plain, name in names.items()}
+        fitted = {plain: samples[name] for plain, name in names.items()}
+        for plain, estimate in _derive_star(star, fitted, own, intervals, seed).items():
+            # A fitted radius keeps its name beside the one that follows from a luminosity.
+            derived[plain + "_derived" * (plain + suffix in estimates) + suffix] = estimate
     return derived

@@ -1,7 +1,7 @@
 """Figures of the draws: the corner plot, traces, and the genetic algorithm's fitness."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import contourpy
 import numpy as np
@@ -91,10 +91,10 @@ def _regions(first: np.ndarray, second: np.ndarray, x: Axis, y: Axis) -> list[Ma
     levels = ranked[np.searchsorted(ranked.clip(0).cumsum() / ranked.sum(), [0.95, ONE_SIGMA])]
     # A rim of zeros closes the regions that reach a bound.
     centres = np.r_[-1e-3, (np.arange(_CELLS) + 0.5) / _CELLS, 1 + 1e-3]
-    grids = (axis.start + centres * (axis.stop - axis.start) for axis in (x, y))
-    contours = contourpy.contour_generator(*grids, np.pad(density, 1), line_type="ChunkCombinedNan")
-    outlines = [contours.lines(level)[0][0] for level in levels]
-    return [panels.area(*np.transpose(ring), "density") for ring in outlines if ring is not None]
+    xs, ys = (axis.start + centres * (axis.stop - axis.start) for axis in (x, y))
+    contours = contourpy.contour_generator(xs, ys, np.pad(density, 1), line_type="ChunkCombinedNan")
+    outlines: list[Any] = [contours.lines(level)[0][0] for level in levels]
+    return [panels.area(ring[:, 0], ring[:, 1], "density") for ring in outlines if ring is not None]
 
 
 def trace_panels(result: "Result") -> list[Panel]:

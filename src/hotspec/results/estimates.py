@@ -40,6 +40,11 @@ def summarise(marginal: Marginal, flag: str, best: float | None = None) -> Estim
     return Estimate(value, lower, upper, flag, limit=limit, hdi68=hdi68, hdi95=hdi95)
 
 
+def estimate_cut(best: float, ends: Interval, flag: str) -> Estimate:
+    """A χ² cut, which has no density and so no highest-density interval."""
+    return Estimate(best, *ends, flag, limit=_limit(flag, ends))
+
+
 def _limit(flag: str, ends: Interval) -> float | None:
     return {"lower-limit": float(ends[0]), "upper-limit": float(ends[1])}.get(flag)
 
@@ -59,7 +64,7 @@ def estimate_free(parameter: Parameter, outcome: Outcome, column: int) -> Estima
     if outcome.intervals == "chi2-cut":
         ends = estimate.lower, estimate.upper
         flag = interval_flag(ends, parameter.lower, parameter.upper)
-        estimate = Estimate(estimate.value, *ends, flag, limit=_limit(flag, ends))
+        estimate = estimate_cut(estimate.value, ends, flag)
     return replace(
         estimate,
         unit=parameter.unit,

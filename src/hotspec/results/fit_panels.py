@@ -42,11 +42,12 @@ def _line_panel(line: LineFit, *, several: bool) -> Panel:
     reach = 1.15 * np.fmax.reduce(np.r_[np.abs(residual[seen]), 2 * np.median(line.error[seen])])
     strip = Axis.around([-reach, reach], label="residual", margin=0)
     steps = np.diff(wavelength)
-    gaps = np.flatnonzero(steps > 5 * np.median(steps)) + 1 if len(steps) else []
+    gaps = np.flatnonzero(steps > 5 * np.median(np.r_[steps, 0])) + 1
 
     def data(values: np.ndarray, axis: Axis) -> list[panels.Mark]:
         kept = np.insert(np.where(used, values, np.nan), gaps, np.nan)
-        aside = values[~used].clip(axis.start, axis.stop)
+        inset = 0.03 * (axis.stop - axis.start)
+        aside = values[~used].clip(axis.start + inset, axis.stop - inset)
         return [
             panels.curve(np.insert(wavelength, gaps, np.nan), kept, "data"),
             panels.dots(wavelength[~used], aside, "aside"),

@@ -154,7 +154,7 @@ def dots(
 def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, style: str, label: str = "") -> Mark:
     """The area between two curves."""
     x, lower, upper = np.broadcast_arrays(x, lower, upper)
-    known = ~np.isnan(lower + upper)
+    known = ~(np.isnan(lower) | np.isnan(upper))
     x, lower, upper = x[known], lower[known], upper[known]
     return area(np.concatenate([x, x[::-1]]), np.concatenate([lower, upper[::-1]]), style, label)
 

@@ -68,10 +68,10 @@ def _titled_figure(width: float, height: float, title: str) -> Figure:
     return figure
 
 
-def draw_panels(panels: Sequence[Panel], *, title: str) -> Figure:
+def draw_panels(panels: Sequence[Panel], *, title: str, columns: int = 0) -> Figure:
     """Panels in rows. They are placed by arithmetic: a layout engine takes seconds on ninety."""
     wide = all(panel.wide for panel in panels)
-    columns = 1 if wide else min(len(panels), 3 if len(panels) < 13 else 5)
+    columns = 1 if wide else min(len(panels), columns or (3 if len(panels) < 13 else 5))
     rows = -(-len(panels) // columns)
     cell = _CELL[0] * (3 if wide else 1.25 if any(panel.scale for panel in panels) else 1)
     width, height = columns * cell, rows * _CELL[1] + _HEADING
@@ -85,10 +85,10 @@ def draw_panels(panels: Sequence[Panel], *, title: str) -> Figure:
         return figure.add_axes(box)
 
     for index, panel in enumerate(panels):
-        axes = place(index, 1.15 if panel.below else 0.55, 2.8)
+        axes = place(index, 1.15 if panel.below else 0.55, 2.72)
         draw_panel(axes, panel, x_text=panel.below is None)
         heading = panel.title if len(panel.title) < 34 else f"{panel.title[:32]}…"
-        heading += f"  ({panel.note})" if panel.note else ""
+        heading += ("\n" if len(heading + panel.note) > 44 else "    ") + panel.note
         axes.set_title(heading, fontsize=8, loc="left", y=1, parse_math=False)
         if panel.below:
             strip = place(index, 0.55, 1.15)
@@ -103,11 +103,11 @@ def draw_corner(rows: Sequence[Sequence[Panel]], *, title: str) -> Figure:
     """A lower triangle of panels, whose last in each row is one parameter's own density."""
     margin, cell = 1.0, 1.3 if len(rows) > 4 else 2.0
     side = len(rows) * cell + 2 * margin
-    figure = _titled_figure(side, side, title)
+    figure, size = _titled_figure(side, side, title), 0.95 * cell / side
     for row, panels in enumerate(rows):
         for column, panel in enumerate(panels):
-            box = [margin + column * cell, side - margin - (row + 1) * cell, *[0.95 * cell] * 2]
-            axes = figure.add_axes(tuple(length / side for length in box))  # type: ignore[call-overload]
+            left, bottom = margin + column * cell, side - margin - (row + 1) * cell
+            axes = figure.add_axes((left / side, bottom / side, size, size))
             draw_panel(axes, panel, x_text=row == len(rows) - 1, y_text=column == 0 < row)
             axes.tick_params(axis="x", labelrotation=45)
         axes.set_yticks([])

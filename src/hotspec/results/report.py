@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hotspec.results import draw_panels, fit_panels
 from hotspec.results.pages import render
 from hotspec.results.tables import by_ion
-from hotspec.results.wording import footnotes, quote, rounded, run_facts
+from hotspec.results.wording import footnotes, quote, rounded, run_facts, unit_text
 
 if TYPE_CHECKING:
     from hotspec.results.result import Result
@@ -43,4 +43,5 @@ def report_page(result: "Result", versions: Mapping[str, str]) -> str:
         corner=draw_panels.corner_panels(result) if result.free else [],
         traces=draw_panels.trace_panels(result) if result.outcome.trace is not None else [],
         versions=versions,
+        unit_text=unit_text,
     )

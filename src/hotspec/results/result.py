@@ -107,7 +107,8 @@ class Result:
         """Flux-weighted gravity and, given a size, masses, corrected gravity and mass-loss rate."""
         known = {"radius": self.radius, "luminosity": self.luminosity, "vinf": self.vinf}
         given = {name: pair for name, pair in known.items() if pair is not None}
-        return derive(self.samples, self.estimates, given, self.settings.get("seed") or 0)
+        seed, intervals = self.settings.get("seed") or 0, self.outcome.intervals
+        return derive(self.samples, self.estimates, given, intervals=intervals, seed=seed)
 
     def to_dict(self) -> dict[str, Any]:
         """The summary, as strict JSON holds it."""
@@ -204,9 +205,8 @@ def _same(one: Any, other: Any) -> bool:
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
         return len(one) == len(other) and all(map(_same, one, other))
-    return np.array_equal(
-        one, other, equal_nan=np.asarray(one).dtype.kind == "f" == np.asarray(other).dtype.kind
-    )
+    first, second = np.asarray(one), np.asarray(other)
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
 
 
 def load_result(folder: FilePath) -> Result:

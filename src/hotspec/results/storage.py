@@ -139,7 +139,7 @@ def _read_draws(file: h5py.File) -> dict[str, Any]:
     ends = np.cumsum([line.pop("pixels") for line in record["lines"]], dtype=int)
     pixels = {name: np.split(file["lines"][name][:], ends) for name in _PIXEL_ARRAYS}
     record["lines"] = tuple(
-        LineFit(**line, **{name: parts[index] for name, parts in pixels.items()})
+        LineFit(**line | {name: parts[index] for name, parts in pixels.items()})
         for index, line in enumerate(record["lines"])
     )
     return record

@@ -152,5 +152,5 @@ def printable(text: str) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    """Text that a spreadsheet will not run: a leading apostrophe keeps `=1+1` from being a formula."""
+    """Text for a spreadsheet: a leading apostrophe keeps `=1+1` from being run as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
