@@ -1,4 +1,10 @@
 from .emulators import load_emulator as load_emulator
 from .errors import HotspecError as HotspecError
+from .results import Result as Result
+from .results import load_result as load_result
 from .spectra import Spectrum as Spectrum
 from .spectra import read_spectrum as read_spectrum
+from .workflows.fit import build_posterior as build_posterior
+from .workflows.fit import fit as fit
+from .workflows.synth import example_spectrum as example_spectrum
+from .workflows.synth import synth as synth

@@ -1,0 +1,150 @@
+"""One log-posterior over the free parameters, for any method to explore."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from hotspec.broadening import Array, to_wavelength
+from hotspec.model.comparison import Comparison
+from hotspec.model.covariance import Covariance
+from hotspec.model.forward import in_batches, predict
+from hotspec.model.likelihoods import UserLikelihood, best_jitter, gaussian_chi2, jitter_deviance
+from hotspec.model.locate import needed_reaches
+from hotspec.model.mode import Quadratic, Solution, descend
+
+UserPrior = Callable[[Mapping[str, Array]], Array]
+"""Parameters by name, each as (batch,), to a term added to the log prior."""
+
+_LARGE_BATCH, _SMALL_BATCH = 128, 32
+
+
+class Posterior:
+    """The likelihood "default", "chi2", "jitter" or "maui", or the user's own, times the priors.
+
+    It covers the box in which the forward model holds; the priors keep their full normalisation.
+    Its functions take (batch, free parameters).
+    """
+
+    def __init__(
+        self,
+        solution: Solution,
+        likelihood: str | UserLikelihood = "default",
+        extra_prior: UserPrior | None = None,
+    ) -> None:
+        self.space, self._extra_prior = solution.comparison.space, extra_prior
+        self._user = None if isinstance(likelihood, str) else likelihood
+        self.at = solution.at if likelihood == "default" else _plain_mode(solution, likelihood)
+        self.comparison, free = self.at.comparison, self.space.free
+        self.lower, self.upper = (bound[free] for bound in self.comparison.box)
+        self.precision = self.at.precision.copy()
+        self.is_gaussian = likelihood in ("default", "chi2", "maui")
+        self._normalisation = self.at.covariance.log_normalisation
+        if likelihood == "jitter":
+            stated = Covariance.diagonal(self.comparison.slices, self.comparison.bins.error**2)
+            self._normalisation = stated.log_normalisation
+            is_jitter = free == self.space.names.index("logf")
+            self.precision[is_jitter, is_jitter] += best_jitter(self.at)[1]
+            inner = jitter_deviance(self.at)
+        else:
+            inner = (
+                Partial(_models, self.comparison.forward) if self._user else gaussian_chi2(self.at)
+            )
+        order = np.arange(len(self.space.names)) + len(free)
+        order[free] = np.arange(len(free))
+        self._compiled = jax.device_put(
+            Partial(_on_free, inner, self.space.lower.astype("f4"), order.astype("i4"))
+        )
+
+    def expand(self, points: Array) -> Array:
+        """With the fixed parameters put back in."""
+        return _expand(self.space.lower, np.asarray(self._compiled.args[2]), points)
+
+    def deviance(self, points: np.ndarray) -> np.ndarray:
+        """χ², for a Gaussian likelihood."""
+        size = _LARGE_BATCH if len(points) > 2 * _SMALL_BATCH else _SMALL_BATCH
+        return in_batches(self._compiled, points, size).astype(float)
+
+    def _from_deviance(self, deviance: Array) -> Array:
+        bins = self.comparison.bins
+        return self._user(deviance, bins.flux, bins.error) if self._user else -deviance / 2
+
+    def log_likelihood(self, points: np.ndarray) -> np.ndarray:
+        values = np.asarray(self._from_deviance(self.deviance(points)), dtype=float)
+        return values if self._user else values + self._normalisation
+
+    @cached_property
+    def _log_peak(self) -> float:
+        peaks = sum(self.space.priors[index].log_peak for index in self.space.free)
+        return peaks - float(np.log(self.space.uncut_fraction))
+
+    def _smooth_prior(self, values: Array) -> Array:
+        density = -(self.space.pull(values) ** 2).sum(axis=1) / 2
+        if self._extra_prior is None:
+            return density
+        return density + self._extra_prior(dict(zip(self.space.names, values.T, strict=True)))
+
+    def log_prior(self, points: np.ndarray) -> np.ndarray:
+        values = self.expand(points)
+        density = self._log_peak + np.asarray(self._smooth_prior(values))
+        return np.where(self.space.allowed(values), density, -np.inf)
+
+    def residuals(self, points: np.ndarray) -> np.ndarray:
+        values = self.expand(points)
+        whitened = self.at.covariance.stacked(self.comparison.residuals(values))
+        return np.hstack([whitened.T, self.space.pull(values)])
+
+    @property
+    def traceable(self) -> Partial:
+        """The log posterior up to a constant, for JAX to differentiate."""
+        return Partial(self._trace, self._compiled)
+
+    def _trace(self, compiled: Partial, points: Array) -> Array:
+        values, (matrix, minimum) = self.expand(points), self.space.cuts
+        density = self._from_deviance(compiled(points)) + self._smooth_prior(values)
+        return jax.numpy.where((values @ matrix.T >= minimum).all(axis=1), density, -np.inf)
+
+    def presses_on_box(self, samples: np.ndarray) -> bool:
+        """Whether the draws reach an edge that is the forward model's, not the prior's."""
+        space, near = self.space, 0.03 * (self.upper - self.lower)
+        below = (samples < self.lower + near) & (self.lower > space.lower[space.free])
+        above = (samples > self.upper - near) & (self.upper < space.upper[space.free])
+        return bool((below | above).any(axis=1).mean() > 0.004)
+
+
+def _expand(fixed: Array, order: Array, points: Array) -> Array:
+    xp = points.__array_namespace__()
+    return xp.concat([points, xp.broadcast_to(fixed, (len(points), len(fixed)))], axis=1)[:, order]
+
+
+def _on_free(function: Partial, fixed: Array, order: Array, points: Array) -> Array:
+    return function(_expand(fixed, order, points))
+
+
+def _models(forward: Array, values: Array) -> Array:
+    return predict(forward, values).T
+
+
+def _plain_mode(solution: Solution, likelihood: str | UserLikelihood) -> Quadratic:
+    """The mode on the original pixels, taken as independent, as the papers' likelihoods have it."""
+    default, values = solution.comparison, solution.values
+    problem, space = default.problem, default.space
+    reaches = needed_reaches(solution, 12.0)
+    comparison = Comparison(problem, default.windows, values, reaches, binned=False)
+    bins = comparison.bins
+    variance = bins.error**2
+    if likelihood == "maui":
+        for index, shift in enumerate(problem.shifts(values)):
+            rest = to_wavelength(bins.centre - shift[comparison.exposure])
+            error = problem.lattice.emulator.predict_error(**space.labels_of(values, index))
+            variance = variance + np.interp(rest, *error) ** 2 / len(space.stars) ** 2
+    for _ in range(3 if likelihood == "jitter" else 1):
+        covariance = Covariance.diagonal(comparison.slices, variance)
+        values = descend(comparison, covariance, values, steps=25)
+        at = Quadratic(comparison, covariance, comparison.linearise(values))
+        if likelihood == "jitter":
+            values[space.names.index("logf")] = logf = best_jitter(at)[0]
+            variance = bins.error**2 + (10**logf * at.model.flux) ** 2
+    return at
