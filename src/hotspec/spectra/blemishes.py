@@ -118,6 +118,11 @@ def find_spikes(spectrum: Spectrum) -> np.ndarray:
     excess, noise = flux[at] - level, _SIGNIFICANT * sigma[at]
     structure = 8 * row_medians(np.abs(pairs - level[:, None]))
     hot = excess > np.maximum.reduce([noise, structure, 0.02 * level])
+    # The continuum between two lines also stands out, but neither abruptly nor above the rest.
+    around = np.clip(at[hot, None] + stride * np.arange(-40, 41), 0, len(flux) - 1)
+    envelope = np.sort(flux[around], axis=1)[:, -8]
+    drop = flux[at[hot]] - np.maximum(flux[around[:, 39]], flux[around[:, 41]])
+    hot[hot] = (flux[at[hot]] > envelope + noise[hot] / 2) | (drop > 0.7 * excess[hot])
     dead = (-excess > noise) & (flux[at] < 0.1 * level)
     if (power := spectrum.resolving_power(spectrum.wavelength[at])) is not None:
         step = np.gradient(spectrum.wavelength)[at]

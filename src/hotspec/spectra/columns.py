@@ -87,7 +87,8 @@ def _require_numbers(table: Columns) -> None:
 
 def _wavelength_column(numeric: Columns) -> str:
     named = [name for name in numeric if role(name) == "wavelength"]
-    evident = (name for name in numeric if not role(name) and evident_unit(numeric[name]))
+    leading = [name for i, name in enumerate(numeric) if i == 0 or name == "col2"]
+    evident = (name for name in leading if not role(name) and evident_unit(numeric[name]))
     plain = (name for name in named if words(name) in ("wavelength", "wave"))
     if name := next(plain, None) or next(iter(named), None) or next(evident, None):
         return name

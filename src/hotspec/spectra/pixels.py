@@ -34,11 +34,9 @@ def tidy(
     good &= ~_padding(flux)
     if error is not None:
         good &= np.isfinite(error) & (error > 0)
-    if good.sum() < 3:
-        raise HotspecError(
-            f"Only {good.sum()} of {len(good)} pixels have a usable wavelength and flux; "
-            "check that this is a spectrum."
-        )
+    usable = wavelength[good]
+    if not ((usable > usable.min(initial=np.inf)) & (usable < usable.max(initial=0))).any():
+        raise HotspecError("Fewer than three wavelengths have a usable flux; check the spectrum.")
     if not good.all():
         notes.append(f"Dropped {(~good).sum():,} pixels that are empty, zero or flagged as bad.")
 
@@ -53,11 +51,14 @@ def tidy(
     if error is None:
         orders = [order._replace(error=noise.local_noise(order.flux, lag)) for order in orders]
         notes.append("Errors were estimated from the scatter of the flux.")
-    elif (excess := noise.excess_scatter(*joined[1:], lag if correlated > 1 else 1)) > _TOO_SMALL:
-        orders = [order._replace(error=order.error * excess) for order in orders]
-        notes.append(
-            f"The flux scatters {excess:.1f} times more than its errors; they were raised."
-        )
+    elif (excess := noise.excess_scatter(joined.flux, joined.error, lag)) > _TOO_SMALL:
+        # Scatter that adjacent pixels do not share in is that of crowded lines, not of noise.
+        if noise.excess_scatter(joined.flux, joined.error, 1) > max(1.2, excess / 4):
+            excess = excess if correlated > 1 else noise.excess_scatter(*joined[1:], 1)
+            orders = [order._replace(error=order.error * excess) for order in orders]
+            notes.append(f"Raised the errors {excess:.1f} times, to the scatter of the flux.")
+        else:
+            correlated = 1.0
     if correlated > 1.3:
         notes.append(f"The noise is correlated: {correlated:.1f} pixels make one independent one.")
 

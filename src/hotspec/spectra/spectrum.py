@@ -109,9 +109,16 @@ class Spectrum:
     @cached_property
     def is_normalised(self) -> bool:
         """Whether the continuum lies at 1 throughout, give or take a few percent."""
-        from hotspec.spectra.continuum import lies_at_one
-
-        return lies_at_one(self)
+        # Ultraviolet blanketing and the Earth's bands hide the continuum of any spectrum.
+        optical = (self.wavelength > 3900) & (self.wavelength < 6800)
+        used = np.flatnonzero(optical if optical.sum() > 50 else self.wavelength)
+        pieces = int(np.clip(np.ptp(self.wavelength[used]) // 100, 3, max(3, len(used) // 20)))
+        parts = np.array_split(used[:: len(used) // 20_000 + 1], pieces)
+        # Noise lifts the 84th percentile by one sigma, and lines hardly lower it.
+        offset = np.array([np.quantile(self.flux[p] - self.error[p], 0.84) - 1 for p in parts])
+        blue, _, red = (np.median(third) for third in np.array_split(offset, 3))
+        level = abs(np.median(offset)) < 0.035 and abs(red - blue) < 0.04
+        return bool(level and np.quantile(np.abs(offset), 0.9, method="lower") < 0.06)
 
 
 def too_large() -> HotspecError:

@@ -96,7 +96,8 @@ def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:
 
 def _usual_width(rows: Sequence[list[str]]) -> int:
     """The commonest number of cells, unless many rows are wider: short ones lack their last."""
-    counts = Counter(map(len, rows))
+    numeric = [row for row in rows if 2 * sum(map(is_number, row)) > len(row)]
+    counts = Counter(map(len, numeric or rows))
     return max(width for width, count in counts.items() if 2 * count >= max(counts.values()))
 
 
@@ -150,13 +151,15 @@ def _header(preamble: list[str], separator: str, width: int) -> list[str]:
             continue
         for each in dict.fromkeys((separator, " ")):
             # "wavelength (nm)" is one name, even where spaces part the columns.
-            (row,) = _split([re.sub(r" +(?=[(\[])", "", bare) if each == " " else bare], each)
+            (row,) = _split(
+                [re.sub(r"(?<=\w) +(?=[(\[])", "", bare) if each == " " else bare], each
+            )
             names = [cell.strip() for cell in row]
             filled = list(filter(None, names))
             fits = len(names) == width or (len(names) > width and bare is line)
             if not fits or 2 * len(filled) <= width or any(map(is_number, filled)):
                 continue
-            if not units and angstroms_in(names[0].strip("()[]")):
+            if not units and names[0].lower() != "a" and angstroms_in(names[0].strip("()[]")):
                 units = [name.strip("()[]") for name in names]
                 break
             pairs = zip_longest(names, units[: len(names)], fillvalue="")
