@@ -6,7 +6,9 @@ import pytest
 from made_up_bundle import LINES, true_flux, wavelengths, write_bundle, write_network
 
 import hotspec
+from hotspec.broadening import broaden, pixel_edges
 from hotspec.emulators.specfann_bundle import read_bundle, route_abundances
+from hotspec.workflows.importing import import_specfann
 
 STAR = {"teff": 33000, "logg": 3.9, "radius": 9, "he": 0.12}
 ABUNDANCES = {"c": 6.5, "n": 8.2, "o": 8.9, "si": 7.1}
@@ -29,6 +31,25 @@ def test_the_imported_file_gives_each_networks_output(cli, bundle, tmp_path):
         assert np.array_equal(wavelength, wavelengths(name))
         assert flux == pytest.approx(true_flux(name, *STAR.values(), ABUNDANCES[label]), abs=1e-6)
     assert cli("import", "specfann", bundle, "--out", out)[0] == 1
+
+
+def test_an_imported_bundle_fits_a_star(bundle, tmp_path):
+    import_specfann(bundle, tmp_path / "imported.h5")
+    wavelength, flux = np.arange(4090, 4570, 0.1), 1.0
+    for name, label in route_abundances(bundle).items():
+        own = true_flux(name, *STAR.values(), ABUNDANCES[label])
+        edges = pixel_edges(wavelength)
+        flux += broaden(wavelengths(name), own, edges, vsini=60, sigma=12.7, rv=25) - 1
+    noisy = np.random.default_rng(0).normal(flux, 0.003)
+    star = hotspec.Spectrum(wavelength, noisy, np.full_like(flux, 0.003), resolution=10_000)
+    result = hotspec.fit(star, emulator=tmp_path / "imported.h5", fix={"radius": 9})
+    assert result.status == "ok" and result.estimates["o"].flag == "unconstrained"
+    truth = STAR | ABUNDANCES | {"vsini": 60, "rv": 25}
+    for name in ("teff", "logg", "he", "n", "si", "vsini", "rv"):
+        draws = result.samples[name]
+        assert abs(draws.mean() - truth[name]) < 3.5 * draws.std(), name
+    assert result.samples["teff"].std() < 500
+    assert result.derived["mass"].value == pytest.approx(10**3.9 / 27420 * 81, rel=0.1)
 
 
 def test_lines_can_be_chosen_and_routed(cli, bundle, tmp_path):

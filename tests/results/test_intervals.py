@@ -33,7 +33,7 @@ def test_a_pile_against_a_bound_reaches_it():
 
 def test_a_flat_posterior_gives_a_central_interval_that_covers():
     rng = np.random.default_rng(0)
-    found = np.array([highest_density(rng.random(400), 0.68, 0, 1) for _ in range(200)])
+    found = np.array([highest_density(rng.random(400).repeat(5), 0.68, 0, 1) for _ in range(200)])
     assert np.mean(np.diff(found)) == pytest.approx(0.68, abs=0.01)
     assert np.mean(np.abs(found.mean(axis=1) - 0.5) < 0.08) > 0.9
 

@@ -51,7 +51,17 @@ def test_corner_regions_hold_68_and_95_percent(x, y):
     for mark, mass in zip(corner_panels(result, [x, y])[1][0].marks, (0.95, 0.68), strict=True):
         rings = np.split(np.column_stack([mark.x, mark.y]), np.flatnonzero(np.isnan(mark.x)))
         inside = sum(Path(ring[~np.isnan(ring[:, 0])]).contains_points(points) for ring in rings)
-        assert np.mean(inside % 2) == pytest.approx(mass, abs=0.04)
+        assert np.mean(inside % 2) == pytest.approx(mass, abs=0.025)
+
+
+def test_a_line_is_found_inside_another_ones_window():
+    assert [panel.title for panel in line_panels(made_up_result(), ["O II 4320"])] == ["HGAMMA"]
+
+
+def test_a_band_breaks_at_a_gap():
+    mark = panels.band([0, 1, np.nan, 3, 4], 0, [1, 2, 3, 4, 5], "band")
+    np.testing.assert_array_equal(mark.x, [0, 1, 1, 0, np.nan, 3, 4, 4, 3])
+    np.testing.assert_array_equal(mark.y, [0, 0, 2, 1, np.nan, 0, 0, 5, 4])
 
 
 def test_a_cosmic_ray_is_marked_without_squashing_the_line():

@@ -65,11 +65,12 @@ def test_tables():
 def test_the_terminal_shows_limits_and_systematics_and_names_as_text():
     console = Console(width=80, color_system=None)
     with console.capture() as capture:
-        console.print(made_up_result(name="[red]x[/] \x1b[2J"))
+        console.print(made_up_result(name="[red]x[/] \x1b[2J", problems=("Poor fit.",)))
     text = capture.get()
     rows = {row.split()[0]: " ".join(row.split()[1:]) for row in text.splitlines() if row.strip()}
     assert rows["teff"] == "21990 ± 250 ± 500 K"
     assert rows["vmacro"] == "< 7.6 km/s upper limit"
+    assert rows["warning:"] == "Poor fit."
     assert "[red]x[/]" in text and "\x1b" not in text
 
 

@@ -4,8 +4,9 @@ import tomllib
 import pytest
 from made_up_bundle import write_bundle
 
-from hotspec import HotspecError, load_emulator
-from hotspec.model.parameters import build_space
+from hotspec import HotspecError
+from hotspec.workflows.fit import check_options
+from hotspec.workflows.fit_options import FitOptions
 from hotspec.workflows.importing import import_kiwi_ga, import_specfann
 
 LINES = """\
@@ -46,6 +47,13 @@ def test_what_carries_over(tmp_path):
         "fix": {"he": 0.1, "vmacro": 0},
         "prior": {"teff": "30000.0:40000.0", "logg": "3.5:4.2", "vsini": "10.0:300.0"},
     }
+
+
+def test_a_fit_accepts_the_file(tmp_path):
+    convert(tmp_path)
+    problem = check_options(FitOptions.gather(tmp_path / "fit.toml"))
+    assert [line.name for line in problem.lines] == ["HGAMMA", "HEI4471", "OIII5592"]
+    assert problem.space.lower[problem.space.names.index("teff")] == 30000
 
 
 def test_everything_else_is_told(tmp_path):
@@ -118,5 +126,3 @@ def test_kiwi_gas_own_example(cli, shared, tmp_path):
     )
     settings = json.loads(printed)["settings"]
     assert status == 0 and len(settings["lines"]) == 24 and "fclump" in error
-    space = build_space(load_emulator().domain, fix=settings["fix"], prior=settings["prior"])
-    assert space.lower[space.names.index("teff")] == 35000

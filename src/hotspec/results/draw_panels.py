@@ -42,10 +42,16 @@ def corner_panels(result: "Result", names: Sequence[str] | None = None) -> list[
         panel.x.fraction(_thinned(result.samples[name], _MOST_DRAWS))
         for name, panel in zip(chosen, densities, strict=True)
     ]
+    effective = max(min(result.min_ess or np.inf, Marginal(places[0]).effective), 30)
     return [
         [
             *(
-                Panel("", left.x, own.x, _regions(places[column], places[row], left.x, own.x))
+                Panel(
+                    "",
+                    left.x,
+                    own.x,
+                    _regions(places[column], places[row], left.x, own.x, effective),
+                )
                 for column, left in enumerate(densities[:row])
             ),
             own,
@@ -71,24 +77,28 @@ def _density_panel(result: "Result", parameter: Parameter) -> Panel:
     return Panel(name, x, Axis(0, 1.1), marks, quote(name, estimate).text)
 
 
-def _smoothed_counts(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A histogram over the unit square, smoothed along the draws' own correlation."""
-    places = np.array([second, first])
-    places = places[:, (np.abs(places - 0.5) <= 0.5).all(axis=0)]
-    cells = np.minimum(places * _CELLS, _CELLS - 1).astype(int)
-    counts = np.bincount(cells[0] * _CELLS + cells[1], minlength=_CELLS**2)
-    padded = np.pad(counts.reshape(_CELLS, _CELLS), _PADDING, "symmetric")
-    kernel = np.cov(cells, bias=True) * 0.8 * cells.shape[1] ** (-1 / 3) + 0.1 * np.eye(2)
+def _smoothed(counts: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """A histogram convolved with a Gaussian of covariance `kernel`, reflected at its edges."""
+    padded = np.pad(counts, _PADDING, "symmetric")
     down, across = np.fft.fftfreq(len(padded))[:, None], np.fft.rfftfreq(len(padded))
     exponent = kernel[0, 0] * down**2 + 2 * kernel[0, 1] * down * across + kernel[1, 1] * across**2
     smooth = np.fft.irfft2(np.fft.rfft2(padded) * np.exp(-2 * np.pi**2 * exponent))
     return smooth[_PADDING:-_PADDING, _PADDING:-_PADDING]
 
 
-def _regions(first: np.ndarray, second: np.ndarray, x: Axis, y: Axis) -> list[Mark]:
-    density = _smoothed_counts(first, second)
-    ranked = np.sort(density, axis=None)[::-1]
-    levels = ranked[np.searchsorted(ranked.clip(0).cumsum() / ranked.sum(), [0.95, ONE_SIGMA])]
+def _regions(
+    first: np.ndarray, second: np.ndarray, x: Axis, y: Axis, effective: float
+) -> list[Mark]:
+    """`first` and `second` are the draws as fractions of the axes."""
+    places = np.array([second, first])
+    places = places[:, (np.abs(places - 0.5) <= 0.5).all(axis=0)]
+    cells = np.minimum(places * _CELLS, _CELLS - 1).astype(int)
+    counts = np.bincount(cells[0] * _CELLS + cells[1], minlength=_CELLS**2).reshape(_CELLS, -1)
+    # Smoothing follows the draws' own correlation, so that a narrow ridge stays narrow.
+    kernel = np.cov(cells, bias=True) * 0.8 * effective ** (-1 / 3) + 0.1 * np.eye(2)
+    density = _smoothed(counts, kernel)
+    # The levels count draws, not smoothed density, which would make the regions too large.
+    levels = np.quantile(density[cells[0], cells[1]], [0.05, 1 - ONE_SIGMA])
     # A rim of zeros closes the regions that reach a bound.
     centres = np.r_[-1e-3, (np.arange(_CELLS) + 0.5) / _CELLS, 1 + 1e-3]
     xs, ys = (axis.start + centres * (axis.stop - axis.start) for axis in (x, y))
@@ -134,9 +144,12 @@ def fitness_panels(result: "Result") -> list[Panel]:
     assert trace is not None and score is not None
     members = _thinned(np.arange(score.size), _MOST_MEMBERS)
     fitness = 1 / np.maximum(score, 1e-12)
-    generation = members // score.shape[1]
+    # A long run's trace is thinned; its state has every generation.
+    count = len(result.outcome.state.get("scores", score))
+    steps = np.arange(len(score)) * count / len(score)
+    generation = steps[members // score.shape[1]]
     y = Axis.around(0, fitness, label="fitness, 1/reduced χ²")
-    scale = Axis(0, len(score), "generation")
+    scale = Axis(0, count, "generation")
     found = []
     for column, parameter in enumerate(result.free):
         name, estimate = parameter.name, result.estimates[parameter.name]
@@ -148,6 +161,5 @@ def fitness_panels(result: "Result") -> list[Panel]:
         ]
         x = Axis.around(values, label=axis_label(name, parameter.unit))
         found.append(Panel(name, x, y, marks, quote(name, estimate).text, scale=scale))
-    steps = np.arange(len(score))
     best = panels.curve(steps, np.fmax.accumulate(np.fmax.reduce(fitness, axis=1)), "outline")
     return [*found, Panel("best so far", Axis.around(steps, label="generation"), y, [best])]

@@ -26,6 +26,9 @@ class Marginal:
     def __init__(self, draws: np.ndarray, lower: float = -np.inf, upper: float = np.inf) -> None:
         self.draws = np.sort(np.asarray(draws, dtype=float))
         self.lower, self.upper = lower, upper
+        # Resampling and rejected steps repeat draws, and a repeat tells nothing of the shape.
+        repeats = np.diff(np.flatnonzero(np.diff(self.draws, prepend=-np.inf, append=np.inf)))
+        self.effective = len(self.draws) ** 2 / (repeats @ repeats)
 
     def quantiles(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:
         """As `numpy.quantile`, without sorting again."""
@@ -38,7 +41,7 @@ class Marginal:
         """Bin edges and the share in each bin, smoothed with reflection at the prior's ends."""
         first, third = self.quantiles([0.25, 0.75])
         spread = min(self.draws.std(), (third - first) / 1.34 or np.inf)
-        bandwidth = max(0.9 * spread * len(self.draws) ** -0.2, 1e-12 * (1 + abs(first)))
+        bandwidth = max(0.9 * spread * self.effective**-0.2, 1e-12 * (1 + abs(first)))
         start = min(max(self.lower, self.draws[0] - 3 * bandwidth), self.draws[0])
         stop = max(min(self.upper, self.draws[-1] + 3 * bandwidth), self.draws[-1])
         edges = np.linspace(start, stop, _BINS + 1)
@@ -66,7 +69,7 @@ class Marginal:
             tails = np.linspace(0, 1 - mass, 41)
             widths = np.interp(tails + mass, cumulative, edges)
             widths -= np.interp(tails, cumulative, edges)
-            noise = np.sqrt(2 * (1 - mass) / len(self.draws)) / mass
+            noise = np.sqrt(2 * (1 - mass) / self.effective) / mass
             flat = widths.max() < (1 + 2.5 * noise) * widths.min()
             choice = len(tails) // 2 if flat else widths.argmin()
             start, stop = self.quantiles([tails[choice], min(tails[choice] + mass, 1)])

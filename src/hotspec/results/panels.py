@@ -20,6 +20,9 @@ class Style:
 STYLES = {
     "data": Style("#232a36", 0.9),
     "point": Style("#2563a8", 6, 0.75),
+    "second": Style("#d97706", 6, 0.85),
+    "third": Style("#15803d", 6, 0.85),
+    "fourth": Style("#9333ea", 6, 0.85),
     "speck": Style("#2563a8", 3.5, 0.8),
     "model": Style("#d1442f", 1.4),
     "checked": Style("#b7791f", 1.4),
@@ -29,6 +32,7 @@ STYLES = {
     "density": Style("#2563a8", opacity=0.35),
     "outline": Style("#2563a8", 1.3),
     "chain": Style("#2563a8", 0.7, 0.4),
+    "bar": Style("#64748b"),
     "guide": Style("#64748b", 0.9, dashed=True),
 }
 
@@ -152,11 +156,15 @@ def dots(
 
 
 def band(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, style: str, label: str = "") -> Mark:
-    """The area between two curves."""
-    x, lower, upper = np.broadcast_arrays(x, lower, upper)
-    known = ~(np.isnan(lower) | np.isnan(upper))
-    x, lower, upper = x[known], lower[known], upper[known]
-    return area(np.concatenate([x, x[::-1]]), np.concatenate([lower, upper[::-1]]), style, label)
+    """The area between two curves; like them, it breaks at NaN."""
+    edges = np.array(np.broadcast_arrays(x, lower, upper), dtype=float)
+    known = np.r_[False, ~np.isnan(edges).any(axis=0), False]
+    outlines = [np.empty((2, 0))]
+    for start, stop in np.flatnonzero(np.diff(known)).reshape(-1, 2):
+        piece = edges[:, start:stop]
+        outlines += [piece[:2], piece[::2, ::-1], np.full((2, 1), np.nan)]
+    across, up = np.hstack(outlines)[:, :-1]
+    return area(across, up, style, label)
 
 
 def span(lower: float, upper: float, style: str, label: str = "") -> Mark:
@@ -172,7 +180,7 @@ def vertical(x: float, style: str = "guide", label: str = "") -> Mark:
     return curve([x, x], [-np.inf, np.inf], style, label)
 
 
-def error_bars(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, style: str = "outline") -> Mark:
+def error_bars(x: ArrayLike, lower: ArrayLike, upper: ArrayLike, style: str = "bar") -> Mark:
     """Upright bars from `lower` to `upper`."""
     gap = np.full(np.shape(x), np.nan)
     return curve(np.column_stack([x, x, gap]), np.column_stack([lower, upper, gap]), style)

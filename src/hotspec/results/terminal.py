@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def summary(result: "Result") -> Group:
-    """The verdict and the table. Warnings are left to the caller, who has standard error."""
+    """The verdict, the table and the warnings."""
     sections = [
         [quote(name, estimate) for name, estimate in estimates.items()]
         for estimates in (result.estimates, result.derived)
@@ -23,7 +23,7 @@ def summary(result: "Result") -> Group:
     columns = {"name": "", "value": "value", "error": "statistical", "systematic": "systematic"}
     columns |= {"unit": "unit", "note": "flag"}
     shown = [key for key in columns if any(getattr(q, key) for rows in sections for q in rows)]
-    table = Table(box=box.HORIZONTALS, border_style="dim")
+    table = Table(box=box.HORIZONTALS, border_style="dim", padding=(0, 1, 0, 0))
     for key in shown:
         style = {"value": "bold", "note": "yellow", "unit": "dim"}.get(key, "")
         justify = "right" if key == "value" else "left"
@@ -38,11 +38,14 @@ def summary(result: "Result") -> Group:
         (result.status, "bold green" if result.status == "ok" else "bold red"),
         (f" ({', '.join(run_facts(result))})", "dim"),
     )
-    return Group(heading, table, Text("\n".join(footnotes(result)), "dim"))
+    warnings = [
+        Text(f"warning: {printable(text)}", "red" if text in result.doubts else "yellow")
+        for text in result.warnings
+    ]
+    return Group(heading, table, Text("\n".join(footnotes(result)), "dim"), *warnings)
 
 
 def as_text(result: "Result") -> str:
     text = StringIO()
     Console(file=text, width=100, color_system=None, force_jupyter=False).print(summary(result))
-    lines = [line.rstrip() for line in text.getvalue().splitlines()]
-    return "\n".join([*lines, *(f"warning: {printable(one)}" for one in result.warnings)])
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

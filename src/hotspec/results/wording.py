@@ -19,7 +19,7 @@ _INTERVALS = {
 _MEANINGS = {
     "teff": "effective temperature",
     "logg": "surface gravity",
-    "he": "N(He)/N(H)",
+    "he": "helium",
     "c": "carbon",
     "n": "nitrogen",
     "o": "oxygen",
@@ -32,6 +32,8 @@ _MEANINGS = {
     "vsini": "projected rotation",
     "vmacro": "macroturbulence",
     "rv": "radial velocity",
+    "light_ratio": "light of star 2 over star 1",
+    "logf": "jitter",
     "loggf": "flux-weighted gravity",
     "radius": "radius",
     "luminosity": "luminosity",
@@ -42,6 +44,8 @@ _MEANINGS = {
     "logmdot": "mass-loss rate",
 }
 _UNITS = {
+    "log10(cm/s2)": "log cm/s²",
+    "12+log10(N/N(H))": "12+log X/H",
     "solRad": "R☉",
     "solMass": "M☉",
     "dex(solLum)": "log L☉",
@@ -78,7 +82,8 @@ def unit_text(unit: str) -> str:
 
 
 def axis_label(name: str, unit: str) -> str:
-    return f"{name} ({unit_text(unit)})" if unit else name
+    """A long unit is left to the table: it would not fit under a small panel."""
+    return f"{name} ({unit_text(unit)})" if 0 < len(unit_text(unit)) <= 5 else name
 
 
 def rounded(value: float, error: float) -> str:
