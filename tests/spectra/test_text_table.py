@@ -74,3 +74,19 @@ def test_tables_with_strings(form, tmp_path):
 )
 def test_short_rows_and_titles_lose_no_star(content):
     assert list(parse_table(content.encode()).columns["file"]) == ["HD 1.fits", "HD 2.fits"]
+
+
+def test_a_column_of_rare_remarks_is_text():
+    table = parse_table(b"teff,logg,note\n1,2,\n3,4,\n5,6,odd\n7,8,\n").columns
+    assert list(table["note"]) == ["", "", "odd", ""]
+
+
+def test_odd_rows_deep_in_a_long_table():
+    rows = [f"{n} 1.5" for n in range(5000)]
+    rows[1201], rows[2503], rows[3707] = "1201", "2503 1.5 # remark", "a b\n3707 #DIV/0!"
+    table = parse_table("\n".join(["a b", *rows, "end of data"]).encode()).columns
+    assert table["a"].tolist() == list(range(5000))
+    assert np.flatnonzero(table["b"] != 1.5).tolist() == [1201, 3707]
+    rows[4001] = "4001 l.5"
+    with pytest.raises(HotspecError, match=r"'l\.5'"):
+        parse_table("\n".join(rows).encode())

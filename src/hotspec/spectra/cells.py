@@ -1,6 +1,7 @@
 """Numbers as people, spreadsheets and Fortran spell them."""
 
 import re
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,8 @@ _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark 
 
 
 def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in _MISSING
+    text = cell.strip().lower()
+    return text in _MISSING or (text.startswith("#") and text.endswith("!"))  # such as #DIV/0!
 
 
 def is_number(cell: str) -> bool:
@@ -37,41 +39,46 @@ def _reads(number: str, decimal: str) -> bool:
 
 def typed_columns(cells: list[list[str]]) -> list[np.ndarray]:
     """Each column as floats if all its cells are numbers or empty, and else as strings."""
-    numeric = [
-        column
-        for column in cells
-        if all(is_number(cell) or is_missing(cell) for cell in _spread(column))
-    ]
-    decimal = _decimal_mark([cell for column in numeric for cell in _spread(column)])
+    distinct = [_not_plain(column) for column in cells]
+    numeric = [all(is_number(cell) or is_missing(cell) for cell in odd) for odd in distinct]
+    decimal = decimal_mark([cell for column in compress(cells, numeric) for cell in column[:5000]])
     return [
-        _typed(column, decimal if any(column is c for c in numeric) else "") for column in cells
+        numbers(column, decimal) if is_numeric else np.array([*map(str.strip, column)], dtype=str)
+        for column, is_numeric in zip(cells, numeric, strict=True)
     ]
 
 
-def _spread(column: list[str]) -> list[str]:
-    return column[:: max(1, len(column) // 500)]
+def _not_plain(column: list[str]) -> set[str]:
+    """The cells that need a closer look than digits round a point do."""
+    return {cell for cell in column if not cell.replace(".", "", 1).isdecimal()}
 
 
-def _decimal_mark(cells: list[str]) -> str:
-    numbers = [cell.translate(_PLAIN) for cell in cells if not is_missing(cell)]
-    if not (commas := [number for number in numbers if "," in number]):
+def decimal_mark(cells: list[str]) -> str:
+    """Whether a point or a comma marks the decimals in these numbers."""
+    plain = [cell.translate(_PLAIN) for cell in cells if not is_missing(cell)]
+    if not (commas := [number for number in plain if "," in number]):
         return "."
     if not all(_reads(number, ".") for number in commas):
         return ","
-    if any("." in number or number.count(",") > 1 for number in numbers):
+    if any("." in number or number.count(",") > 1 for number in plain):
         return "."
     raise HotspecError(
         f"The comma in {commas[0]!r} may mark decimals or thousands; write numbers without commas."
     )
 
 
-def _typed(column: list[str], decimal: str) -> np.ndarray:
-    if decimal:
-        text = "\n".join("nan" if is_missing(cell) else cell for cell in column).translate(_PLAIN)
-        if decimal == "." or "," in text:
-            text = text.replace("," if decimal == "." else ".", "").replace(",", ".")
-        try:
-            return np.array(text.split("\n") if column else [], dtype=float)
-        except ValueError:
-            pass
-    return np.array([cell.strip() for cell in column], dtype=str)
+def numbers(column: list[str], decimal: str) -> np.ndarray:
+    """The cells as floats, with NaN for the empty ones."""
+    return np.array([_value(cell, decimal) for cell in column], dtype=float)
+
+
+def _value(cell: str, decimal: str) -> float:
+    if is_missing(cell):
+        return np.nan
+    plain = cell.translate(_PLAIN)
+    if "," in plain:
+        plain = plain.replace("," if decimal == "." else ".", "").replace(",", ".")
+    try:
+        return float(plain)
+    except ValueError:
+        raise HotspecError(f"{cell.strip()[:40]!r} is not a number; correct that cell.") from None

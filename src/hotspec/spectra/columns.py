@@ -7,6 +7,7 @@ import numpy as np
 
 from hotspec.errors import HotspecError
 from hotspec.spectra import noise
+from hotspec.spectra.cells import is_number, numbers
 from hotspec.spectra.column_names import ERRORS, medium_in, role, subject, unit_in, words
 from hotspec.spectra.extract import Extract
 from hotspec.spectra.options import ReadOptions
@@ -22,6 +23,7 @@ _SDSS_BRIGHT_SKY = 1 << 23  # only a warning: the inverse variance allows for it
 
 def extract_columns(table: Columns, options: ReadOptions) -> Extract:
     """The spectrum in `table`, by the options, the columns' names, or else their values."""
+    _refuse_typing_errors(table)
     chosen = _named(table, options.wavelength_column, "--wavelength-column")
     numeric = {name: column for name, column in table.items() if column.dtype.kind == "f"}
     axis_name = chosen or _wavelength_column(numeric)
@@ -31,10 +33,8 @@ def extract_columns(table: Columns, options: ReadOptions) -> Extract:
         for name, column in numeric.items()
         if name != axis_name and column.shape == axis.shape and np.isfinite(column).any()
     }
-    if flux_name := _named(table, options.flux_column, "--flux-column"):
-        notes = []
-    else:
-        _require_numbers(table)
+    notes: list[str] = []
+    if not (flux_name := _named(table, options.flux_column, "--flux-column")):
         flux_name, notes = _flux_column(others)
     flux = table[flux_name]
     if flux.shape != axis.shape:
@@ -76,13 +76,13 @@ def _named(table: Columns, wanted: int | str | None, option: str) -> str | None:
     raise HotspecError(f"There is no column {wanted}; give {option} as one of {_listed(table)}.")
 
 
-def _require_numbers(table: Columns) -> None:
-    """A flux column with a typing error must not be passed over for the next one."""
+def _refuse_typing_errors(table: Columns) -> None:
+    """A column of numbers with a word among them must not be passed over for the next one."""
     for name, column in table.items():
-        if column.dtype.kind == "U" and (words(name) == "flux" or name == "col2"):
-            raise HotspecError(
-                f"Column {name} is not all numbers; correct it, or give --flux-column."
-            )
+        if column.dtype.kind == "U" and (role(name) or name in ("col1", "col2", "col3")):
+            cells = column.ravel()[:100].tolist()
+            if role(name) != "flags" and 2 * sum(map(is_number, cells)) > len(cells):
+                numbers(column.ravel().tolist(), ".")
 
 
 def _wavelength_column(numeric: Columns) -> str:

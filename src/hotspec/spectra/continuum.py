@@ -53,7 +53,7 @@ def first_continuum(spectrum: Spectrum, model: np.ndarray | None = None) -> np.n
         loose=np.any([(lo < cells.wavelength) & (cells.wavelength < hi) for lo, hi in _JUMPS], 0),
     )
     curve = _envelope(cells)
-    for looseness in (6, 4, 3, 2):
+    for looseness in (6.0, 4.0, 3.0, 2.0):
         target, weight = _linearised(cells, curve, looseness)
         curve = smoother.fit(target, weight, STIFFNESS[0])
     wave = ripple(cells.wavelength, target, weight, _BALMER[3:])

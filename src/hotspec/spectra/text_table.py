@@ -3,21 +3,24 @@
 import csv
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
 
 from hotspec.errors import HotspecError
 from hotspec.files import FilePath, require_file
-from hotspec.spectra.cells import is_missing, is_number, typed_columns
+from hotspec.spectra.cells import decimal_mark, is_missing, is_number, numbers, typed_columns
 from hotspec.spectra.units import angstroms_in
 
-_COMMENT = ("#", "!", "%", "//", "\\")
+_COMMENT = ("#", "!", "%", "//", "\\", "```")
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 HEAD_LINES = 2000  # within which the data must start
+_BLOCK = 1000  # lines
 FITS_SIGNATURE = b"SIMPLE  ="
 
 
@@ -65,19 +68,38 @@ def parse_table(content: bytes) -> TextTable:
         raise HotspecError("This is neither text nor FITS; save it as one of them.")
     lines = text.splitlines()
     del text
-    spread = lines if len(lines) < 400 else lines[len(lines) // 10 :: len(lines) // 200]
-    sample = [line for line in spread if _has_data(line)]
+    sample = _sample(lines)
     if not sample:
         raise HotspecError("The file has no rows of data; check that it is the right one.")
     separator = _separator(sample)
     rows = list(_split(sample, separator))
     width = _usual_width(rows)
-    start = _first_data_line(
-        lines[:HEAD_LINES], separator, [row for row in rows if len(row) == width]
-    )
+    typical = [row for row in rows if len(row) == width]
+    start = _first_data_line(lines[:HEAD_LINES], separator, typical)
     names = _header(lines[:start], separator, width)
-    columns = _columns(lines[start:], separator, max(width, len(names)))
+    body, width = lines[start:], max(width, len(names))
+    numeric = [row for row in _split(_sample(body), separator) if any(map(is_number, row))]
+    if _mostly_numbers(typical) and all(map(_all_numbers, numeric)):
+        decimal = decimal_mark([cell for row in numeric for cell in row])
+        columns = _number_columns(body, separator, width, decimal)
+    else:
+        columns = typed_columns(
+            _cells(_split(filter(_has_data, body), separator), separator, width)
+        )
     return TextTable(_by_name(names, columns), tuple(lines[:start]))
+
+
+def _sample(lines: list[str]) -> list[str]:
+    spread = lines if len(lines) < 400 else lines[len(lines) // 10 :: len(lines) // 200]
+    return list(filter(_has_data, spread))
+
+
+def _all_numbers(row: list[str]) -> bool:
+    return all(is_number(cell) or is_missing(cell) for cell in row)
+
+
+def _mostly_numbers(rows: list[list[str]]) -> bool:
+    return 2 * sum(map(_all_numbers, rows)) > len(rows)
 
 
 def _has_data(line: str) -> bool:
@@ -105,11 +127,7 @@ def _separator(sample: list[str]) -> str:
     """The first separator that gives rows of numbers, or else rows of even width."""
     splits = {separator: list(_split(sample, separator)) for separator in _SEPARATORS}
     for separator, rows in splits.items():
-        numeric = sum(
-            len(row) > 1 and all(is_number(cell) or is_missing(cell) for cell in row)
-            for row in rows
-        )
-        if 2 * numeric > len(rows):
+        if _usual_width(rows) > 1 and _mostly_numbers(rows):
             return separator
     for separator, rows in splits.items():
         width = _usual_width(rows)
@@ -167,24 +185,53 @@ def _header(preamble: list[str], separator: str, width: int) -> list[str]:
     return [f"col{i + 1} ({unit})" for i, unit in enumerate(units)]
 
 
-def _columns(body: list[str], separator: str, width: int) -> list[np.ndarray]:
-    if body and _has_data(body[0]):
-        try:  # Plain numbers, the usual case, go through NumPy's own fast parser.
-            delimiter = None if separator == " " else separator
-            return list(np.loadtxt(body, delimiter=delimiter, ndmin=2, unpack=True))
+def _number_columns(body: list[str], separator: str, width: int, decimal: str) -> list[np.ndarray]:
+    """The columns of a table of numbers. NumPy's fast parser reads every block that it can."""
+    blocks = [np.empty((width, 0))]
+    for start in range(0, len(body), _BLOCK):
+        lines = [*filter(str.strip, body[start : start + _BLOCK])]
+        try:
+            blocks.append(_plain_block("\n".join(lines), separator, width, decimal))
         except ValueError:
-            pass
-    rows = _split(filter(_has_data, body), separator)
-    cells: list[list[str]] = [[] for _ in range(width)]
+            # A row with no number at all is a footer, or the header repeated.
+            rows = _split(filter(_has_data, lines), separator)
+            cells = _cells((row for row in rows if any(map(is_number, row))), separator, width)
+            blocks.append(np.array([numbers(column, decimal) for column in cells]))
+    return list(np.concatenate(blocks, axis=1))
+
+
+def _plain_block(text: str, separator: str, width: int, decimal: str) -> np.ndarray:
+    delimiter = None if separator == " " else separator
+    if decimal == "," and "." not in text:
+        text = text.replace(",", ".")
+    if delimiter:
+        for _ in range(2):  # neighbouring empty cells share a separator
+            text = text.replace(separator * 2, f"{separator}nan{separator}")
+        text = text.replace(f"{separator}\n", f"{separator}nan\n")
+    lines = text.split("\n")
+    short = (width - len(line.split(delimiter)) for line in lines)
+    filled = (line + f"{separator}nan" * n for line, n in zip(lines, short, strict=True))
+    load = partial(np.loadtxt, delimiter=delimiter, ndmin=2, quotechar='"')
+    with warnings.catch_warnings(action="ignore"):  # of a block that is all comments
+        try:
+            block = load(lines)
+        except ValueError:
+            block = load(filled)
+    return block.reshape(len(block), width).T
+
+
+def _cells(rows: Iterable[list[str]], separator: str, width: int) -> list[list[str]]:
+    """The rows as columns, with short rows filled out."""
+    columns: list[list[str]] = [[] for _ in range(width)]
     for row in rows:
-        if len(row) > width and not all(map(is_missing, row[width:])):
+        if not all(map(is_missing, row[width:])):
             raise HotspecError(
                 f"The row {separator.join(row)[:60]!r} has {len(row)} cells where the others have "
                 f"{width}; correct it, or put quotes round a cell that holds the separator."
             )
-        for column, cell in zip(cells, row + [""] * (width - len(row)), strict=False):
+        for column, cell in zip(columns, row + [""] * (width - len(row)), strict=False):
             column.append(cell)
-    return typed_columns(cells)
+    return columns
 
 
 def _by_name(names: list[str], columns: list[np.ndarray]) -> dict[str, np.ndarray]:
