@@ -1,0 +1,1 @@
+"""Ranking the models of a grid against a spectrum."""
