@@ -10,7 +10,7 @@ import numpy as np
 from hotspec.broadening import LIMB_DARKENING, doppler_shift, to_wavelength
 from hotspec.errors import HotspecError
 from hotspec.lines import Line
-from hotspec.model.forward import Forward, build_star, coefficients_at, star_depths
+from hotspec.model.forward import Forward, Mixing, build_star, panel_depths, star_depths
 from hotspec.model.lattice import Lattice
 from hotspec.model.panels import Reach
 from hotspec.model.parameters import Space
@@ -128,13 +128,13 @@ class Comparison:
             build_star(problem.lattice, star, parts, reach)
             for star, reach in zip(self.space.stars, reaches, strict=True)
         ]
-        self.tiles = [tiles for _, tiles in built]
-        forward = Forward(tuple(star for star, _ in built), np.float32(problem.limb_darkening))
-        self.forward = forward.select(order)
-        if len(built) == 2:
+        stars, rows, self.tiles = zip(*built, strict=True)
+        mixing = Mixing(exposure_of.astype(np.int32), np.array(rows)).select(order)
+        if len(stars) == 2:
             tilt = problem.light_tilt(values, to_wavelength(self.bins.centre))
             place = np.array(self.space.names.index("light_ratio"))
-            self.forward = self.forward._replace(light_ratio=place, tilt=tilt[:, None].astype("f4"))
+            mixing = mixing._replace(light_ratio=place, tilt=tilt[:, None].astype(np.float32))
+        self.forward = Forward(stars, mixing, np.float32(problem.limb_darkening))
 
     @cached_property
     def box(self) -> tuple[np.ndarray, np.ndarray]:
@@ -150,10 +150,13 @@ class Comparison:
         extra = np.maximum(self.blur_sigma**2 - self.problem.instrument**2, 0)
         return np.sqrt(self.problem.line_sigma(values) ** 2 + extra)[:, self.exposure]
 
-    def depths(self, values: np.ndarray) -> np.ndarray:
+    def depths(
+        self, values: np.ndarray, coefficients: list[np.ndarray] | None = None
+    ) -> np.ndarray:
         """(stars, pixels, batch): each star's part of 1 − flux, for (batch, parameters)."""
-        coefficients = coefficients_at(self.forward, values)
-        return np.array(star_depths(self.forward, values.astype("f4"), coefficients), dtype=float)
+        values = values.astype(np.float32)
+        outputs = panel_depths(self.forward, values, coefficients)
+        return np.array(star_depths(self.forward.mixing, outputs, values), dtype=float)
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """(pixels, batch): data minus model."""

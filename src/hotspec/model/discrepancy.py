@@ -11,7 +11,7 @@ import numpy as np
 from hotspec.broadening import FWHM_PER_SIGMA, gaussian_transfer, to_velocity
 from hotspec.lines import BALMER
 from hotspec.model.comparison import VARIANCE_PER_VSINI2, Comparison, Linearised
-from hotspec.model.forward import coefficients_at, star_depths
+from hotspec.model.forward import coefficients_at
 from hotspec.model.parameters import ABUNDANCES
 from hotspec.model.prepare import SHALLOW_BANDS
 
@@ -19,22 +19,25 @@ from hotspec.model.prepare import SHALLOW_BANDS
 class Group(IntEnum):
     CONTINUUM = 0
     """Level and slope."""
-    WAVES = 1
-    BANDS = 2
+    BRIDGE = 1
+    """Level, slope and curvature across a Balmer line, where the continuum cannot be seen."""
+    WAVES = 2
+    BANDS = 3
     """Broad interstellar and telluric bands."""
-    LABELS = 3
+    LABELS = 4
     """As if each window had slightly different labels."""
-    STRENGTH = 4
+    STRENGTH = 5
     """The depth of the whole window, and of each part of it."""
-    PROFILE = 5
+    PROFILE = 6
     """Shift and width."""
-    CORE = 6
+    CORE = 7
     """Balmer cores, which form where plane-parallel models are poorest."""
-    EMULATOR = 7
+    EMULATOR = 8
     """The emulator's stated error; never rescaled."""
 
 
 _WAVES, _WAVE_SPACING = 6, 600.0  # km/s
+_BRIDGE = 1500.0  # km/s; the half-width of a Balmer line's wings
 _PARTS = 11
 _EMULATOR_DRAWS = 8
 _CORE_SIGMA = 40.0  # km/s
@@ -84,8 +87,9 @@ class Discrepancy:
             bands[near] += band.depth / 3 * 0.5 ** (2 * distance[near]) ** 2
         waves = 0.003 * _bumps(self._offset, spacing, _WAVES)
         level, slope = np.full(len(bands), 0.01), 0.01 * self._offset / self._span
-        shapes = np.column_stack([level, slope, bands, waves])
-        groups = [Group.CONTINUUM] * 2 + [Group.BANDS] + [Group.WAVES] * _WAVES
+        bridge = 0.01 * self._is_balmer[:, None] * (self._offset[:, None] / _BRIDGE) ** [0, 1, 2]
+        shapes = np.column_stack([level, slope, bridge, bands, waves])
+        groups = [Group.CONTINUUM] * 2 + [Group.BRIDGE] * 3 + [Group.BANDS] + [Group.WAVES] * _WAVES
         count = len(comparison.problem.exposures)
         own = [shapes * (comparison.exposure == index)[:, None] for index in range(count)]
         return np.hstack(own), groups * count
@@ -102,8 +106,10 @@ class Discrepancy:
                 values[star.labels], tiles
             )
             if error is not None:
-                terms[1:, : len(error)] += error * rng.normal(size=(_EMULATOR_DRAWS, len(error)))
-        depth = sum(star_depths(comparison.forward, batch.astype("f4"), coefficients))
+                terms[: len(error), 1:] += (
+                    error * rng.normal(size=(_EMULATOR_DRAWS, len(error)))
+                ).T
+        depth = comparison.depths(batch, coefficients).sum(axis=0)
         return (depth[:, 1:] - depth[:, :1]) / _EMULATOR_DRAWS**0.5
 
     def _fault_variance(self, values: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """The forward model: parameters to observed pixels, batched and differentiable.
 
-It is written against the array interface. JAX compiles it for sampling; NumPy runs it as it
-is for the few models that finding the mode takes, which would not repay a compilation.
+It is written against the array interface. JAX compiles it for sampling, in stages, so that a star
+of a new shape recompiles little. NumPy runs it as it is for the few models that finding the mode
+takes, which would not repay a compilation. The batch is the last axis, so gathers copy whole rows.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -20,100 +22,149 @@ _SMALL_BATCH = 16
 
 
 class StarModel(NamedTuple):
-    places: Star
+    labels: Array
+    motion: tuple[Array, ...]
+    """For each exposure, the places of vsini, vmacro and rv among the parameters."""
     coefficients: Callable[[Array], Array]
     panels: tuple[Panels, ...]
     """One for each exposure."""
-    slots: Array
-    """For each pixel, its row among the outputs of all the panels."""
 
 
-class Forward(NamedTuple):
-    """Everything that `predict` needs, as arrays."""
+class Mixing(NamedTuple):
+    """How the outputs of the panels make up the pixels."""
 
-    stars: tuple[StarModel, ...]
-    limb_darkening: Array
+    exposure: Array
+    """(pixels,)"""
+    rows: Array
+    """(stars, pixels): the row among the outputs of that star's panels in that exposure."""
     light_ratio: Array | None = None
     """For a binary: the place of the light ratio among the parameters..."""
     tilt: Array | None = None
     """...and its (pixels, 1) change with wavelength."""
 
-    def select(self, rows: np.ndarray) -> "Forward":
-        """The same model with its output pixels in another order."""
-        stars = tuple(star._replace(slots=star.slots[rows]) for star in self.stars)
-        return self._replace(stars=stars, tilt=None if self.tilt is None else self.tilt[rows])
+    def select(self, pixels: np.ndarray) -> "Mixing":
+        tilt = None if self.tilt is None else self.tilt[pixels]
+        return Mixing(self.exposure[pixels], self.rows[:, pixels], self.light_ratio, tilt)
+
+
+class Forward(NamedTuple):
+    stars: tuple[StarModel, ...]
+    mixing: Mixing
+    limb_darkening: Array
+
+    def for_jax(self) -> "Forward":
+        """On the device, padded to one of a few shapes."""
+        stars = [s._replace(panels=tuple(p.padded() for p in s.panels)) for s in self.stars]
+        return jax.device_put(self._replace(stars=tuple(stars)))
 
 
 def build_star(
     lattice: Lattice, places: Star, exposures: Sequence[Pixels], reaches: Sequence[Reach]
-) -> tuple[StarModel, list[int]]:
-    """One star's model on the pixels of every exposure in turn, and the tiles that it draws on."""
+) -> tuple[StarModel, np.ndarray, list[int]]:
+    """One star's model, its `Mixing.rows` for each exposure in turn, and the tiles it draws on."""
     layouts = [Layout(lattice, *pair) for pair in zip(exposures, reaches, strict=True)]
     tiles = sorted({tile for layout in layouts for tiles in layout.tiles for tile in tiles}) or [0]
     offsets = dict(zip(tiles, np.cumsum([0, *lattice.sizes[tiles]]).tolist(), strict=False))
-    firsts = np.cumsum([0, *(layout.count * layout.height for layout in layouts)])
-    slots = [layout.slots + first for layout, first in zip(layouts, firsts, strict=False)]
-    panels = tuple(layout.build(offsets) for layout in layouts)
     function = jax.device_put(lattice.emulator.coefficient_function(tiles))
-    return StarModel(places, function, panels, np.concatenate(slots).astype(np.int32)), tiles
+    motion = tuple(np.array([places.vsini, places.vmacro, rv]) for rv in places.rv)
+    panels = tuple(layout.build(offsets) for layout in layouts)
+    model = StarModel(places.labels, motion, function, panels)
+    return model, np.concatenate([layout.rows for layout in layouts]).astype(np.int32), tiles
 
 
-def _panel_depth(panels: Panels, coefficients: Array, transfer: Array, rv: Array) -> Array:
-    """Line depth as (panels × pixels, batch). The batch is last, so gathers copy whole rows."""
-    xp = coefficients.__array_namespace__()
+def stage(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Compile `function`, unless its last argument is a NumPy array."""
+
+    @jax.jit
+    def compiled(*arguments: Array) -> Array:
+        with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits
+            return function(*arguments)
+
+    @functools.wraps(function)
+    def call(*arguments: Array) -> Array:
+        return (function if isinstance(arguments[-1], np.ndarray) else compiled)(*arguments)
+
+    return call
+
+
+@stage
+def _coefficients(function: Callable[[Array], Array], places: Array, values: Array) -> Array:
+    return function(values[:, places]).T
+
+
+@stage
+def _turn(frequency: Array, shift: Array, limb: Array, places: Array, values: Array) -> Array:
+    """(2, 2, modes / 2, batch): the factors on each mode, and on its quarter-turned partner."""
+    xp = values.__array_namespace__()
+    vsini, vmacro, rv = values.T[places]
+    transfer = stellar_transfer(frequency, vsini, vmacro, limb)
+    phase = 2 * np.pi * frequency * (doppler_shift(rv) - shift)
+    parts = xp.stack([transfer * xp.cos(phase), transfer * xp.sin(phase)]).reshape(2, -1)
+    # As a product, since XLA would fuse anything else into every panel and compute it there again.
+    signs = np.array([[1, 0], [1, 0], [0, -1], [0, 1]], np.float32)
+    return (signs @ parts).reshape(2, 2, *phase.shape)
+
+
+@stage
+def _panel_depth(panels: Panels, coefficients: Array, turn: Array) -> Array:
+    """Line depth as (panels × pixels, batch)."""
     series = panels.basis @ coefficients[panels.index] + panels.mean
-    half = len(panels.frequency)
-    even, odd = series[:, :half], series[:, half:]
-    phase = 2 * np.pi * panels.frequency * (doppler_shift(rv) - panels.shift)
-    cos, sin = transfer * xp.cos(phase), transfer * xp.sin(phase)
-    moved = xp.concat([even * cos - odd * sin, even * sin + odd * cos], axis=1)
-    return (panels.sampling @ moved).reshape(-1, len(rv))
+    pairs = series.reshape(len(series), *turn.shape[1:])
+    moved = pairs * turn[0] + pairs[:, ::-1] * turn[1]
+    return (panels.sampling @ moved.reshape(series.shape)).reshape(-1, turn.shape[-1])
 
 
-def star_depths(forward: Forward, values: Array, coefficients: Sequence[Array]) -> list[Array]:
-    """Each star's part of 1 − flux, as (pixels, batch), given its (batch, terms) coefficients."""
+def panel_depths(
+    forward: Forward, values: Array, coefficients: Sequence[Array] | None = None
+) -> list[list[Array]]:
+    """The outputs of every star's panels in every exposure, for (batch, parameters)."""
+    outputs = []
+    for star, terms in zip(
+        forward.stars, coefficients or coefficients_at(forward, values), strict=True
+    ):
+        turns = (
+            _turn(panels.frequency, panels.shift, forward.limb_darkening, places, values)
+            for panels, places in zip(star.panels, star.motion, strict=True)
+        )
+        outputs.append([_panel_depth(p, terms, t) for p, t in zip(star.panels, turns, strict=True)])
+    return outputs
+
+
+def star_depths(mixing: Mixing, outputs: list[list[Array]], values: Array) -> list[Array]:
+    """Each star's part of 1 − flux, as (pixels, batch)."""
     xp = values.__array_namespace__()
     depths = []
-    for star, terms in zip(forward.stars, coefficients, strict=True):
-        widths = values[:, star.places.vsini], values[:, star.places.vmacro]
-        parts = [
-            _panel_depth(
-                panels,
-                terms.T,
-                stellar_transfer(panels.frequency, *widths, forward.limb_darkening),
-                values[:, star.places.rv[exposure]],
-            )
-            for exposure, panels in enumerate(star.panels)
-        ]
-        depths.append(xp.concat(parts)[star.slots])
-    if forward.light_ratio is None:
+    for parts, rows in zip(outputs, mixing.rows, strict=True):
+        firsts = xp.asarray(np.cumsum([0, *map(len, parts)], dtype=np.int32))
+        joined = xp.concat(parts) if len(parts) > 1 else parts[0]
+        depths.append(joined[firsts[mixing.exposure] + rows])
+    if mixing.light_ratio is None:
         return depths
-    ratio = forward.tilt * values[:, forward.light_ratio]
+    ratio = mixing.tilt * values[:, mixing.light_ratio]
     return [depths[0] / (1 + ratio), depths[1] * ratio / (1 + ratio)]
 
 
+@stage
+def flux_of(mixing: Mixing, outputs: list[list[Array]], values: Array) -> Array:
+    return 1 - sum(star_depths(mixing, outputs, values))
+
+
 def predict(forward: Forward, values: Array) -> Array:
-    """Normalised flux (pixels, batch) for (batch, parameters), in JAX."""
-    coefficients = [star.coefficients(values[:, star.places.labels]) for star in forward.stars]
-    return 1 - sum(star_depths(forward, values, coefficients))
-
-
-@jax.jit
-def _call(function: Callable[[Array], Array], points: Array) -> Array:
-    with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits
-        return function(points)
+    """Normalised flux (pixels, batch) for float32 (batch, parameters)."""
+    return flux_of(forward.mixing, panel_depths(forward, values), values)
 
 
 def in_batches(function: Callable[[Array], Array], points: np.ndarray, size: int) -> np.ndarray:
-    """Run a `jax.tree_util.Partial` on any number of points, compiled for one batch size."""
-    padded = np.pad(points.astype(np.float32), [(0, -len(points) % size), (0, 0)], mode="edge")
-    pending = [_call(function, batch) for batch in padded.reshape(-1, size, points.shape[1])]
-    return np.concatenate(pending)[: len(points)]
+    """Run a compiled function of one batch size on any number of points; the batch ends up last."""
+    rows = np.minimum(np.arange(len(points) + -len(points) % size), len(points) - 1)
+    batches = points.astype(np.float32)[rows].reshape(-1, size, points.shape[1])
+    pending = [function(jax.device_put(batch)) for batch in batches]
+    return np.concatenate(pending, axis=-1)[..., : len(points)]
 
 
-def coefficients_at(forward: Forward, values: np.ndarray) -> list[np.ndarray]:
-    """Each star's (batch, terms) coefficients, in NumPy."""
-    return [
-        in_batches(star.coefficients, values[:, star.places.labels], _SMALL_BATCH)
-        for star in forward.stars
-    ]
+def coefficients_at(forward: Forward, values: Array) -> list[Array]:
+    """Each star's (terms, batch) coefficients. The emulator always runs in JAX."""
+    calls = (functools.partial(_coefficients, s.coefficients, s.labels) for s in forward.stars)
+    if isinstance(values, np.ndarray):
+        return [in_batches(call, values, _SMALL_BATCH) for call in calls]
+    return [call(values) for call in calls]

@@ -10,7 +10,7 @@ from jax.tree_util import Partial
 from scipy.optimize import minimize_scalar
 
 from hotspec.broadening import Array
-from hotspec.model.forward import Forward, predict
+from hotspec.model.forward import Forward, Mixing, flux_of, panel_depths, stage
 from hotspec.model.mode import Quadratic
 from hotspec.model.panels import bucket
 
@@ -53,7 +53,9 @@ def gaussian_chi2(at: Quadratic) -> Partial:
     data = comparison.bins.flux[:, None] - covariance.explained(amplitudes) / covariance.weight
     roots = np.linalg.cholesky(covariance.spread)
     projection = np.concatenate([b @ r for b, r in zip(covariance.blocks, roots, strict=True)])
-    offset = np.zeros((min(bucket(len(counts), 16), blocks), columns, 1), np.float32)
+    offset = np.zeros(
+        (blocks // 2 if 2 * len(counts) <= blocks else blocks, columns, 1), np.float32
+    )
     offset[: len(counts)] = roots.transpose(0, 2, 1) @ amplitudes
     gaussian = Gaussian(
         blocked(data.astype("f4")),
@@ -63,30 +65,48 @@ def gaussian_chi2(at: Quadratic) -> Partial:
         offset,
         np.float32((amplitudes**2).sum()),
     )
-    forward = comparison.forward.select(blocked(np.arange(len(slots))).ravel())
-    return Partial(_gaussian_chi2, forward, gaussian)
+    mixing = comparison.forward.mixing.select(blocked(np.arange(len(slots))).ravel())
+    return _through(comparison.forward._replace(mixing=mixing), _gaussian_chi2, gaussian)
 
 
-def _gaussian_chi2(forward: Forward, gaussian: Gaussian, values: Array) -> Array:
-    model = predict(forward, values).reshape(-1, _BLOCK, len(values))
+def _through(forward: Forward, score: Callable[..., Array], *data: Array) -> Partial:
+    return Partial(_scored, forward.for_jax(), Partial(score, *jax.device_put(data)))
+
+
+def _scored(forward: Forward, score: Partial, values: Array) -> Array:
+    return score(forward.mixing, panel_depths(forward, values), values)
+
+
+def model_flux(at: Quadratic) -> Partial:
+    """The (pixels, batch) models themselves, for a user's likelihood."""
+    return _through(at.comparison.forward, flux_of)
+
+
+@stage
+def _gaussian_chi2(gaussian: Gaussian, mixing: Mixing, outputs: Array, values: Array) -> Array:
+    model = flux_of(mixing, outputs, values).reshape(-1, _BLOCK, len(values))
     residual = (gaussian.data - model) * gaussian.weight
     by_block = gaussian.projection @ residual
     absorbed = jax.ops.segment_sum(by_block, gaussian.window, len(gaussian.offset))
-    squares = (residual**2).sum(axis=1).sum(axis=0)
-    return squares - ((absorbed - gaussian.offset) ** 2).sum(axis=1).sum(axis=0) + gaussian.constant
+    return _squares(residual) - _squares(absorbed - gaussian.offset) + gaussian.constant
+
+
+def _squares(values: Array) -> Array:
+    return (values**2).sum(axis=1).sum(axis=0)
 
 
 def jitter_deviance(at: Quadratic) -> Partial:
     """−2 ln L of SpecFANN's equations 3 and 4, less its value for the stated errors alone."""
     bins, place = at.comparison.bins, at.comparison.space.names.index("logf")
     data = bins.flux.astype("f4")[:, None], bins.error.astype("f4")[:, None]
-    return Partial(_jitter_deviance, at.comparison.forward, *data, np.array(place))
+    return _through(at.comparison.forward, _jitter_deviance, *data, np.array(place))
 
 
+@stage
 def _jitter_deviance(
-    forward: Forward, flux: Array, error: Array, place: Array, values: Array
+    flux: Array, error: Array, place: Array, mixing: Mixing, outputs: Array, values: Array
 ) -> Array:
-    model = predict(forward, values)
+    model = flux_of(mixing, outputs, values)
     excess = (10 ** values[:, place] * model / error) ** 2
     return (((flux - model) / error) ** 2 / (1 + excess) + jnp.log1p(excess)).sum(axis=0)
 

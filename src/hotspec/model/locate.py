@@ -21,6 +21,7 @@ from hotspec.model.pairs import scan_binary
 from hotspec.model.panels import Reach
 from hotspec.model.rebin import merge
 from hotspec.model.scan import coarse_comparison, scan_single
+from hotspec.model.verdict import is_hopeless
 from hotspec.model.whole_spectrum import model_on
 from hotspec.model.windows import Window, default_lines, make_windows, trusted
 
@@ -39,6 +40,8 @@ def locate(problem: Problem) -> list[Solution]:
         values = scan_single(comparison)
     solutions = [solution := solve(comparison, values, tolerance=_ROUGH)]
     problem = _renormalised(problem, solution.values)
+    if problem.lines is None and is_hopeless(solution):
+        return solutions
     for remaining in reversed(range(_STAGES)):
         reaches, blur = _next_reaches(solution, last=remaining < 2)
         windows = windows_for(problem, solution.values)

@@ -18,7 +18,7 @@ def find_nebular_lines(pixels: Pixels, instrument_fwhm: float) -> list[Range]:
     widest = float(np.hypot(_GAS_FWHM, 1.2 * instrument_fwhm))
     for tracer in map(to_velocity, _TRACERS):
         near = slice(*np.searchsorted(pixels.lower, tracer + np.array([-2, 2]) * _SEARCH))
-        if peak := _narrow_peak(merge(pixels[near], widest / 8), tracer, widest):
+        if peak := _narrow_peak(merge(pixels[near], widest / 6), tracer, widest):
             velocity, half_width = peak
             centres = to_velocity([*BALMER.values(), *_HELIUM, *_FORBIDDEN]) + velocity
             ends = to_wavelength(centres - half_width), to_wavelength(centres + half_width)
@@ -31,14 +31,12 @@ def _narrow_peak(pixels: Pixels, rest: float, widest: float) -> tuple[float, flo
     if len(pixels) < 8:
         return None
     velocity, flux = pixels.centre - rest, pixels.flux
-    # Against the higher flank, so that the shoulder of an absorption line is no peak.
-    flank = np.maximum(*(np.interp(velocity + side * widest, velocity, flux) for side in (-1, 1)))
-    floor = np.maximum(
-        *(np.interp(velocity + side * widest / 2, velocity, flux) for side in (-1, 1))
-    )
-    height = np.where(np.abs(velocity) < _SEARCH, flux - np.minimum(flank, floor), 0)
+    # Against the top of both flanks, so that the continuum between two lines is no peak.
+    apart = np.abs(velocity - velocity[:, None]) / widest
+    flank = np.where((apart > 0.6) & (apart < 1.3), flux, -np.inf).max(axis=1)
+    height = np.where((np.abs(velocity) < _SEARCH) & np.isfinite(flank), flux - flank, 0)
     top = int(np.argmax(height))
-    if height[top] < max(0.04, 8 * pixels.error[top]):
+    if height[top] < max(0.03, 5 * pixels.error[top]):
         return None
     # A disc or a wind stays above the continuum well beyond the peak.
     if flank[top] > 1 + 0.25 * max(flux[top] - 1, 0):

@@ -17,8 +17,9 @@ from hotspec.model.discrepancy import Discrepancy, Group
 
 _OUTLIER_SIGMA = 3.0
 _TAIL_DEGREES = 4.0
-_SMALLEST_VARIANCE = 1e-3
-_FAMILY = np.array([0, 0, 0, 1, 1, 1, 2, 3])  # by group: those that share a window's factor
+_VARIANCES = 1e-3, 100.0  # of a group: from as good as none, to a hopeless fit
+_LARGEST_TAIL = 100.0
+_FAMILY = np.array([0, 0, 0, 0, 1, 1, 1, 2, 3])  # by group: those that share a window's factor
 _LEARNT = len(Group) - 1
 
 
@@ -46,6 +47,11 @@ class Noise:
             np.ones((windows, exposures)),
             np.ones(len(comparison.bins)),
         )
+
+    @property
+    def model_scatter(self) -> float:
+        """How much the lines disagree with the model, where a typical real star has 1."""
+        return float(np.sqrt(self.groups[[Group.LABELS, Group.STRENGTH]].mean()))
 
     def scales(self, groups: np.ndarray) -> np.ndarray:
         """(windows, columns): the factor on columns that belong to `groups`."""
@@ -87,7 +93,7 @@ class Noise:
         deviation = left**2 * self.outliers * np.minimum(self.cells / cells, 1)[where]
         outliers = np.maximum(deviation / _OUTLIER_SIGMA**2, 1) ** 2
         variances = self._group_variances(groups, seen, (found - expected).sum(axis=0))
-        return Noise(variances, tails, exposures, cells, outliers)
+        return Noise(variances, np.minimum(tails, _LARGEST_TAIL), exposures, cells, outliers)
 
     def _group_variances(
         self, groups: np.ndarray, seen: np.ndarray, excess: np.ndarray
@@ -104,7 +110,7 @@ class Noise:
             rest = ~falling
             remaining = score[rest] - information[np.ix_(rest, falling)] @ change[falling]
             change[rest] = np.linalg.solve(information[np.ix_(rest, rest)], remaining)
-        return np.r_[np.maximum(now * (1 + np.clip(change, -0.95, 4)), _SMALLEST_VARIANCE), 1]
+        return np.r_[np.clip(now * (1 + np.clip(change, -0.95, 4)), *_VARIANCES), 1]
 
     def _pixel_factors(
         self, discrepancy: Discrepancy, covariance: Covariance, left: np.ndarray

@@ -44,11 +44,21 @@ class Panels(NamedTuple):
     shift: Array
     """The Doppler shift that `sampling` already holds."""
 
+    def padded(self) -> "Panels":
+        count, terms = self.index.shape
+        more, wider = (0, bucket(count) - count), (0, bucket(terms, 32) - terms)
+        return self._replace(
+            index=np.pad(self.index, [more, wider]),
+            basis=np.pad(self.basis, [more, (0, 0), wider]),
+            mean=np.pad(self.mean, [more, (0, 0), (0, 0)]),
+            sampling=np.pad(self.sampling, [more, (0, 0), (0, 0)]),
+        )
+
 
 def bucket(size: int, smallest: int = 4) -> int:
     """The next of a few fixed sizes, so that one compilation serves many stars."""
-    power = 1 << max(int(size) - 1, smallest - 1).bit_length()
-    return power * 3 // 4 if smallest < power and size <= power * 3 // 4 else power
+    unit = max(1 << max(int(size - 1).bit_length() - 3, 0), smallest)
+    return max(-(-int(size) // unit), 1) * unit
 
 
 class Layout:
@@ -79,11 +89,11 @@ class Layout:
         self.starts = [int(np.floor(lower[run.start])) - self.pad for run in self.runs]
         self.stops = [int(np.ceil(upper[run.stop - 1])) + self.pad for run in self.runs]
         self.tiles = list(map(lattice.tiles_between, self.starts, self.stops))
-        self.count = bucket(len(self.runs))
-        self.height = bucket(max(run.stop - run.start for run in self.runs), 64)
+        self.count = len(self.runs)
+        self.height = bucket(max(run.stop - run.start for run in self.runs), 32)
 
     @property
-    def slots(self) -> np.ndarray:
+    def rows(self) -> np.ndarray:
         """For each pixel, its row among the panels' outputs."""
         rows = (np.arange(run.stop - run.start) for run in self.runs)
         return np.concatenate([row + panel * self.height for panel, row in enumerate(rows)])
@@ -91,7 +101,7 @@ class Layout:
     def build(self, offsets: dict[int, int]) -> Panels:
         """The matrices, given where each tile's coefficients start."""
         sizes = self.lattice.sizes
-        terms = bucket(max(int(sizes[tiles].sum()) for tiles in self.tiles), 32)
+        terms = max(1, *(int(sizes[tiles].sum()) for tiles in self.tiles))
         index = np.zeros((self.count, terms), np.int32)
         basis = np.zeros((self.count, terms, self.modes), np.float32)
         mean = np.zeros((self.count, self.modes), np.float32)
@@ -128,7 +138,7 @@ class Layout:
         response = np.sinc(frequency * width) * gaussian_transfer(frequency, sigma)
         phase = 2 * np.pi * frequency * offset
         sampling = np.zeros((self.count * self.height, self.modes), np.float32)
-        sampling[self.slots] = np.hstack([response * np.cos(phase), response * np.sin(phase)])
+        sampling[self.rows] = np.hstack([response * np.cos(phase), response * np.sin(phase)])
         return sampling.reshape(self.count, self.height, self.modes)
 
 

@@ -10,8 +10,14 @@ from jax.tree_util import Partial
 from hotspec.broadening import Array, to_wavelength
 from hotspec.model.comparison import Comparison
 from hotspec.model.covariance import Covariance
-from hotspec.model.forward import in_batches, predict
-from hotspec.model.likelihoods import UserLikelihood, best_jitter, gaussian_chi2, jitter_deviance
+from hotspec.model.forward import in_batches
+from hotspec.model.likelihoods import (
+    UserLikelihood,
+    best_jitter,
+    gaussian_chi2,
+    jitter_deviance,
+    model_flux,
+)
 from hotspec.model.locate import needed_reaches
 from hotspec.model.mode import Quadratic, Solution, descend
 
@@ -47,29 +53,26 @@ class Posterior:
             self._normalisation = stated.log_normalisation
             is_jitter = free == self.space.names.index("logf")
             self.precision[is_jitter, is_jitter] += best_jitter(self.at)[1]
-            inner = jitter_deviance(self.at)
+            self._compiled = jitter_deviance(self.at)
         else:
-            inner = (
-                Partial(_models, self.comparison.forward) if self._user else gaussian_chi2(self.at)
-            )
-        order = np.arange(len(self.space.names)) + len(free)
-        order[free] = np.arange(len(free))
-        self._compiled = jax.device_put(
-            Partial(_on_free, inner, self.space.lower.astype("f4"), order.astype("i4"))
-        )
+            self._compiled = (model_flux if self._user else gaussian_chi2)(self.at)
+        self._order = np.arange(len(self.space.names)) + len(free)
+        self._order[free] = np.arange(len(free))
 
     def expand(self, points: Array) -> Array:
         """With the fixed parameters put back in."""
-        return _expand(self.space.lower, np.asarray(self._compiled.args[2]), points)
+        xp = points.__array_namespace__()
+        fixed = xp.broadcast_to(self.space.lower, (len(points), len(self._order)))
+        return xp.concat([points, fixed], axis=1)[:, self._order]
 
     def deviance(self, points: np.ndarray) -> np.ndarray:
         """χ², for a Gaussian likelihood."""
         size = _LARGE_BATCH if len(points) > 2 * _SMALL_BATCH else _SMALL_BATCH
-        return in_batches(self._compiled, points, size).astype(float)
+        return in_batches(self._compiled, self.expand(points), size).astype(float)
 
     def _from_deviance(self, deviance: Array) -> Array:
         bins = self.comparison.bins
-        return self._user(deviance, bins.flux, bins.error) if self._user else -deviance / 2
+        return self._user(deviance.T, bins.flux, bins.error) if self._user else -deviance / 2
 
     def log_likelihood(self, points: np.ndarray) -> np.ndarray:
         values = np.asarray(self._from_deviance(self.deviance(points)), dtype=float)
@@ -103,7 +106,7 @@ class Posterior:
 
     def _trace(self, compiled: Partial, points: Array) -> Array:
         values, (matrix, minimum) = self.expand(points), self.space.cuts
-        density = self._from_deviance(compiled(points)) + self._smooth_prior(values)
+        density = self._from_deviance(compiled(values)) + self._smooth_prior(values)
         return jax.numpy.where((values @ matrix.T >= minimum).all(axis=1), density, -np.inf)
 
     def presses_on_box(self, samples: np.ndarray) -> bool:
@@ -112,19 +115,6 @@ class Posterior:
         below = (samples < self.lower + near) & (self.lower > space.lower[space.free])
         above = (samples > self.upper - near) & (self.upper < space.upper[space.free])
         return bool((below | above).any(axis=1).mean() > 0.004)
-
-
-def _expand(fixed: Array, order: Array, points: Array) -> Array:
-    xp = points.__array_namespace__()
-    return xp.concat([points, xp.broadcast_to(fixed, (len(points), len(fixed)))], axis=1)[:, order]
-
-
-def _on_free(function: Partial, fixed: Array, order: Array, points: Array) -> Array:
-    return function(_expand(fixed, order, points))
-
-
-def _models(forward: Array, values: Array) -> Array:
-    return predict(forward, values).T
 
 
 def _plain_mode(solution: Solution, likelihood: str | UserLikelihood) -> Quadratic:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hotspec.model.covariance import Covariance
-from hotspec.model.discrepancy import Group
 from hotspec.model.emission import CoreCheck
 from hotspec.model.mode import Solution
 from hotspec.model.pairs import double_line_separation
@@ -32,11 +31,21 @@ def judge(solutions: Sequence[Solution], cores: Sequence[CoreCheck]) -> list[Fin
         return [Finding("No stellar lines are detected above the noise; use a better spectrum.")]
     return [
         *_at_edges(final),
+        *_metal_poor(final),
         *_filled_cores(cores),
         *_poor_fit(final),
         *_double_lines(solutions),
         *_distrusted_lines(final),
     ]
+
+
+def is_hopeless(solution: Solution) -> bool:
+    """Whether a first, blurred fit is so far off that finer ones would cost much and tell nothing."""
+    return (
+        line_significance(solution) < _DETECTION / 4
+        or solution.noise.model_scatter > 2 * _POOR_SCATTER
+        or unexplained_share(solution) > 3 * _POOR_RESIDUAL
+    )
 
 
 def line_significance(solution: Solution) -> float:
@@ -63,48 +72,62 @@ def unexplained_share(solution: Solution) -> float:
 
 
 def _at_edges(solution: Solution) -> Iterator[Finding]:
-    """Parameters that would go on beyond what the emulator, or the user's prior, allows."""
+    """Parameters that would go on beyond what the emulator, or the prior, allows."""
     space, values, overshoot = solution.comparison.space, solution.values, solution.at.overshoot
     errors = np.sqrt(np.diag(solution.at.spread))
-    floored = []
     for index in space.free:
         name, kind, pull = space.names[index], space.kinds[index], overshoot[index]
-        bound = (space.upper if pull > 0 else space.lower)[index]
-        if abs(values[index] - bound) > 0.05 * errors[index] or (
-            space.squared[index] and bound == 0
-        ):
-            continue
-        edge = f"{name} lies at the {'upper' if pull > 0 else 'lower'} end"
-        if kind not in space.domain.bounds or bound not in space.domain.bounds[kind]:
-            if abs(pull) > 3 and kind not in ("light_ratio", "logf"):
-                chosen = (
-                    kind not in OWN_PARAMETERS
-                    or space.priors[index] != OWN_PARAMETERS[kind].default
-                )
-                yield Finding(
-                    f"{edge} of its prior ({bound:g}); widen it with --prior.", not chosen
-                )
-        elif kind in ("teff", "logg") and abs(pull) > (0.5 if kind == "teff" else 2):
-            yield Finding(
-                f"{edge} of the emulator ({bound:g}), so the star is outside it; "
-                "use an emulator that covers the star."
+        above = values[index] > (space.lower[index] + space.upper[index]) / 2
+        bound = (space.upper if above else space.lower)[index]
+        pull, gap = pull if above else -pull, abs(values[index] - bound)
+        end = f"{'upper' if above else 'lower'} end"
+        if bound not in space.domain.bounds.get(kind, ()):
+            is_default = (
+                kind in OWN_PARAMETERS and space.priors[index] == OWN_PARAMETERS[kind].default
             )
-        elif kind in ABUNDANCES - {"he"} and pull < -1:
-            floored.append((name, pull))
-    if len(floored) >= 3 or (len(floored) == 2 and max(pull for _, pull in floored) < -2.5):
-        yield Finding(
-            f"{', '.join(name for name, _ in floored)} lie at the emulator's floor: the star is "
-            "too poor in metals for it, or a companion dilutes its lines."
-        )
-    for row, minimum, cut in zip(
-        *space.cuts, space.domain.constraints * len(space.stars), strict=True
-    ):
+            if pull > 3 and gap < 1e-3 and bound != 0 and kind not in ("light_ratio", "logf"):
+                text = f"{name} lies at the {end} of its prior ({bound:g}); widen it with --prior."
+                yield Finding(text, is_default)
+        elif (kind == "logg" and pull > 2 and gap < 1e-3) or (
+            kind == "teff" and gap < errors[index] + _systematic(solution, index)
+        ):
+            yield Finding(
+                f"{name} is at or near the {end} of the emulator ({bound:g}), so the star may lie "
+                "outside it; use an emulator that covers the star."
+            )
+    cuts = space.domain.constraints * len(space.stars)
+    for row, minimum, cut in zip(*space.cuts, cuts, strict=True):
         error = np.sqrt(row @ solution.at.spread @ row)
         beyond = -row @ solution.at.spread[:, space.free] @ solution.at.slope
         if row @ values - minimum < 0.05 * error and beyond > error:
             yield Finding(
                 f"The star lies at the emulator's edge ({cut}), as a supergiant would; "
                 "use an emulator that covers it."
+            )
+
+
+def _systematic(solution: Solution, index: int) -> float:
+    """The models' known error in a label, in so far as this star shows that they are imperfect."""
+    problem, space = solution.comparison.problem, solution.comparison.space
+    star = next(number for number, star in enumerate(space.stars) if index in star.labels)
+    labels = space.labels_of(solution.values, star)
+    known = problem.lattice.emulator.notes.systematic(space.kinds[index], labels) or 0.0
+    return known * min(solution.noise.model_scatter, 1.0) ** 2
+
+
+def _metal_poor(solution: Solution) -> Iterator[Finding]:
+    """One abundance at a limit is a result. Several at the floor mean another kind of star."""
+    space, errors = solution.comparison.space, np.sqrt(np.diag(solution.at.spread))
+    lower, upper = space.extent
+    height = solution.values - lower
+    floored = (height < 1.5 * errors) & (height + 2 * errors < 0.45 * (upper - lower))
+    for star in space.stars:
+        metals = [i for i in star.labels if space.kinds[i] in ABUNDANCES - {"he"} and floored[i]]
+        pressed = [i for i in metals if solution.at.overshoot[i] < -2.5]
+        if len(metals) >= 3 or len(pressed) >= 2:
+            yield Finding(
+                f"{', '.join(space.names[i] for i in metals)} lie at the emulator's floor: the "
+                "star is too poor in metals for it, or too hot, or a companion dilutes its lines."
             )
 
 
@@ -124,7 +147,7 @@ def _filled_cores(cores: Sequence[CoreCheck]) -> Iterator[Finding]:
 
 
 def _poor_fit(solution: Solution) -> Iterator[Finding]:
-    scatter = float(np.sqrt(solution.noise.groups[[Group.LABELS, Group.STRENGTH]].mean()))
+    scatter = solution.noise.model_scatter
     left = unexplained_share(solution)
     if scatter > _POOR_SCATTER or left > _POOR_RESIDUAL:
         yield Finding(

@@ -8,7 +8,6 @@ import numpy as np
 from hotspec.broadening import FWHM_PER_SIGMA, to_wavelength
 from hotspec.inference.target import Outcome
 from hotspec.model.comparison import Problem
-from hotspec.model.discrepancy import Group
 from hotspec.model.emission import check_cores
 from hotspec.model.mode import Solution
 from hotspec.model.parameters import OWN_PARAMETERS
@@ -43,7 +42,7 @@ def describe(solutions: Sequence[Solution], posterior: Posterior, outcome: Outco
         "pixels": pixels,
         "reduced_chi2": posterior.at.chi2 / max(pixels - len(problem.space.free), 1),
         "error_scale": np.sqrt(noise.exposures).tolist(),
-        "model_scatter": float(np.sqrt(noise.groups[[Group.LABELS, Group.STRENGTH]].mean())),
+        "model_scatter": noise.model_scatter,
         "mode": posterior.at.values.tolist(),
     }
     return Result(
