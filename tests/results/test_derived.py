@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from astropy import constants, units
+from made_up_results import made_up_result
 
 from hotspec.inference.target import Outcome
 from hotspec.results import Result
@@ -35,6 +36,11 @@ def test_from_a_radius_against_astropy():
     assert {name: one.value for name, one in derived.items()} == pytest.approx(expected, rel=3e-3)
     by_hand = np.hypot(2 / 15, 4 * 300 / 35000) / np.log(10)
     assert error_of(derived["luminosity"]) == pytest.approx(by_hand, rel=0.03)
+
+
+def test_systematic_errors_are_carried_through():
+    loggf = made_up_result().derived["loggf"]
+    assert loggf.systematic == pytest.approx(np.hypot(0.1, 4 * np.log10(22500 / 22000)), 1e-3)
 
 
 def test_a_luminosity_gives_the_radius_back():

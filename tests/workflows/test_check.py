@@ -48,6 +48,19 @@ def test_known_offsets_are_measured_in_any_block_size(per_line, tmp_path, monkey
     assert [profile.row for profile in found.profiles if profile.line == "HGAMMA"] == [0, 4, 8]
 
 
+def test_many_models_give_the_same_errors_as_a_few(per_line, tmp_path):
+    emulator, labels, spectra = per_line
+    wavelength, flux = spectra["HEI4471"]
+    flux += np.random.default_rng(0).normal(0, 1e-3, flux.shape)
+    errors = []
+    for copies in (1, 20):
+        repeated = {name: np.tile(values, copies) for name, values in labels.items()}
+        segment = {"HEI4471": (wavelength, np.tile(flux, (copies, 1)))}
+        grid = write_grid(tmp_path / f"{copies}.h5", repeated, segment)
+        errors.append(check(grid, emulator=emulator).overall.mae_broadened)
+    assert errors[1] == pytest.approx(errors[0], 1e-4) and errors[0] < 7e-4
+
+
 @pytest.fixture
 def whole_range(tmp_path):
     """Built-in spectra, each pixel off by a Gaussian of the stated error."""
@@ -67,6 +80,7 @@ def test_a_whole_spectrum_against_a_direct_convolution(cli, whole_range):
     status, printed, _ = cli("check", path, "--lines", "4453:4490", "--json")
     found = json.loads(printed)
     assert status == 0 and found["overall"]["mae"] == pytest.approx(np.abs(miss).mean(), 1e-3)
+    assert found["warnings"] == []
     assert found["overall"]["within_one_sigma"] == pytest.approx(0.68, abs=0.01)
     step = 299792.458 * np.log(wavelength[1] / wavelength[0])
     speeds = step * (np.arange(-20, 21)[:, None] + np.linspace(-0.49, 0.49, 50))

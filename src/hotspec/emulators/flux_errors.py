@@ -1,13 +1,12 @@
 """An emulator's flux errors on the models of a grid, measured a block of models at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from hotspec.broadening import broaden, instrument_sigma, interpolation_matrix
+from hotspec.broadening import broaden, even_axis, instrument_sigma, interpolation_matrix
 from hotspec.emulators.emulator import Emulator
 from hotspec.errors import HotspecError
 from hotspec.grids.grid import Grid
@@ -16,8 +15,9 @@ from hotspec.progress import progress_bar
 
 VSINI = 30.0  # km/s, as in SpecFANN's tests
 
-_BLOCK_VALUES = 1_000_000
+_BLOCK_VALUES = 2_000_000
 _BLOCK_ROWS = 2048
+_SPARE_PIXELS = 100  # on each side of a part, for interpolating and blurring
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Comparison:
             found.append(f"The emulator does not have the segments {', '.join(absent)}.")
         if grid.resolving_power != emulator.resolving_power:
             found.append("The resolving powers differ; the sharper spectra were degraded.")
-        if any(self._resampling(stretch) is not None for stretch in self.stretches):
+        if not all(map(self._shares_pixels, self.stretches)):
             found.append("The pixels differ; interpolating onto the grid's counts as error.")
         return found
 
@@ -123,10 +123,19 @@ class Comparison:
         best = max(choices, key=lambda window: window.pixels.stop - window.pixels.start)
         return best if best.pixels.stop > best.pixels.start else None
 
-    def _resampling(self, stretch: Stretch) -> sparse.csr_array | None:
+    def _emulated_pixels(self, stretch: Stretch) -> tuple[str | Range, np.ndarray]:
+        """What to ask the emulator for, and its wavelengths: of a whole spectrum, only a part."""
         own = self.emulator.segments[stretch.in_emulator]
-        same = len(own) == len(stretch.wavelength) and np.allclose(own, stretch.wavelength, 1e-9, 0)
-        return None if same else interpolation_matrix(own, stretch.wavelength)
+        if len(self.emulator.segments) > 1:
+            return stretch.in_emulator, own
+        inside = _between(own, *stretch.wavelength[[0, -1]])
+        own = own[max(inside.start - _SPARE_PIXELS, 0) : inside.stop + _SPARE_PIXELS]
+        return (float(own[0]), float(own[-1])), own
+
+    def _shares_pixels(self, stretch: Stretch) -> bool:
+        _, own = self._emulated_pixels(stretch)
+        nearest = own.take(own.searchsorted(stretch.wavelength * (1 - 1e-9)), mode="clip")
+        return np.allclose(nearest, stretch.wavelength, rtol=1e-8, atol=0)
 
     def spectra(
         self, stretch: Stretch, models: slice | np.ndarray
@@ -142,9 +151,10 @@ class Comparison:
                 f"{', '.join(map(str, bad[:10]))}; compute again or remove such models."
             )
         labels = dict(zip(emulator.domain.names, self.labels[models].T, strict=True))
-        own, flux = emulator.predict(line=stretch.in_emulator, **labels)
+        line, own = self._emulated_pixels(stretch)
+        _, flux = emulator.predict(line=line, **labels)
         try:
-            sigma = emulator.predict_error(line=stretch.in_emulator, **labels)[1]
+            sigma = emulator.predict_error(line=line, **labels)[1]
         except HotspecError:  # An imported emulator states none.
             sigma = None
         powers = self.grid.resolving_power, emulator.resolving_power
@@ -152,7 +162,8 @@ class Comparison:
             flux, sigma = broaden(own, flux, own, sigma=blur), None
         if blur := float(instrument_sigma(powers[1] or np.inf, powers[0])):
             true = broaden(wavelength, true, wavelength, sigma=blur)
-        if (matrix := self._resampling(stretch)) is not None:
+        if not np.array_equal(own, wavelength):
+            matrix = interpolation_matrix(own, wavelength)
             flux, sigma = (matrix @ flux.T).T, None if sigma is None else (matrix @ sigma.T).T
         return true, flux, sigma
 
@@ -166,13 +177,14 @@ class Comparison:
         total = count * sum(len(stretch.wavelength) for stretch in self.stretches)
         with progress_bar("Comparing", total) as advance:
             for stretch in self.stretches:
-                wavelength = stretch.wavelength
-                step = int(np.clip(_BLOCK_VALUES // len(wavelength), 1, _BLOCK_ROWS))
+                rotate = _rotation(stretch.wavelength, count)
+                width = len(stretch.wavelength) + len(self._emulated_pixels(stretch)[1])
+                step = int(np.clip(_BLOCK_VALUES // width, 1, _BLOCK_ROWS))
                 for models in (slice(start, start + step) for start in range(0, count, step)):
                     true, flux, sigma = self.spectra(stretch, models)
                     # Broadening is linear, so only the difference needs it.
                     miss = flux - true
-                    errors = np.abs([miss, broaden(wavelength, miss, wavelength, vsini=VSINI)])
+                    errors = np.abs([miss, rotate(miss)])
                     within = None if sigma is None else errors[0] <= sigma
                     for (_, own, pixels), tally in tallies:
                         if own is stretch:
@@ -181,6 +193,21 @@ class Comparison:
                     advance(done := done + miss.size)
         found = [tally for _, tally in tallies]
         return found[: len(wholes)], found[len(wholes) :]
+
+
+def _rotation(wavelength: np.ndarray, models: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Broadening by `VSINI`; as one matrix where that is less work than a transform a model."""
+    # The transform's even axis can have far more points than the segment.
+    step = max(_BLOCK_VALUES // (2 * len(even_axis(wavelength)[0])), 1)
+
+    def rotate(rows: np.ndarray) -> np.ndarray:
+        blocks = np.split(rows, range(step, len(rows), step))
+        return np.vstack([broaden(wavelength, one, wavelength, vsini=VSINI) for one in blocks])
+
+    if len(wavelength) > min(models, _BLOCK_ROWS):
+        return rotate
+    matrix = rotate(np.eye(len(wavelength)))
+    return lambda rows: rows @ matrix
 
 
 def _between(wavelength: np.ndarray, lower: float, upper: float) -> slice:

@@ -116,7 +116,8 @@ def _derive_star(
             estimate = estimate_cut(best, _cut_interval(name, best, centre, fitted, given), flag)
         else:
             estimate = summarise(Marginal(values), flag, None if intervals == "posterior" else best)
-        systematic = systematics[name] if systematics[name] > 0 else None
+        matters = systematics[name] > 0.02 * (estimate.upper - estimate.lower)
+        systematic = systematics[name] if matters else None
         derived[name] = replace(estimate, unit=unit, systematic=systematic)
     return derived
 

@@ -68,7 +68,9 @@ def _density_panel(result: "Result", parameter: Parameter) -> Panel:
     x = Axis.around([start, stop], label=axis_label(name, parameter.unit), margin=0)
     edges, share = marginal.density()
     grid = np.linspace(x.start, x.stop, 61)
-    inner = np.linspace(estimate.lower, estimate.upper, 31)
+    limits = {"upper-limit": (x.start, estimate.limit), "lower-limit": (estimate.limit, x.stop)}
+    quoted = np.array(limits.get(estimate.flag, (estimate.lower, estimate.upper)))
+    inner = np.linspace(quoted[0], quoted[1], 31)
     height, inner_height = (
         np.interp(points, (edges[1:] + edges[:-1]) / 2, share / share.max())
         for points in (grid, inner)
@@ -100,9 +102,10 @@ def _regions(
     # The levels count draws, not smoothed density, which would make the regions too large.
     levels = np.quantile(density[cells[0], cells[1]], [0.05, 1 - ONE_SIGMA])
     # A rim of zeros closes the regions that reach a bound.
-    centres = np.r_[-1e-3, (np.arange(_CELLS) + 0.5) / _CELLS, 1 + 1e-3]
+    centres = np.r_[-1e-3, 0, (np.arange(_CELLS) + 0.5) / _CELLS, 1, 1 + 1e-3]
     xs, ys = (axis.start + centres * (axis.stop - axis.start) for axis in (x, y))
-    contours = contourpy.contour_generator(xs, ys, np.pad(density, 1), line_type="ChunkCombinedNan")
+    rimmed = np.pad(np.pad(density, 1, "edge"), 1)
+    contours = contourpy.contour_generator(xs, ys, rimmed, line_type="ChunkCombinedNan")
     outlines: list[Any] = [contours.lines(level)[0][0] for level in levels]
     return [panels.area(ring[:, 0], ring[:, 1], "density") for ring in outlines if ring is not None]
 

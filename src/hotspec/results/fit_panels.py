@@ -46,11 +46,12 @@ def _windows_with(name: str, lines: Sequence[LineFit]) -> list[int]:
 
 def _line_panel(line: LineFit, *, several: bool) -> Panel:
     x = Axis.around(line.wavelength, label="wavelength (Å)", margin=0)
-    # A cosmic ray that was set aside must not squash the line.
-    seen = line.used if line.used.any() else ~line.used
-    y = Axis.around(line.flux[seen], line.model, 1, label="flux", margin=0.08)
     residual = line.flux - line.model
-    reach = 1.15 * np.fmax.reduce(np.r_[np.abs(residual[seen]), 2 * np.median(line.error[seen])])
+    # A cosmic ray that was set aside must not squash the line, but a long stretch must show.
+    size = np.abs(residual)
+    seen = line.used | ~(size > 2 * np.sort(size)[int(0.8 * len(size))])
+    y = Axis.around(line.flux[seen], line.model, 1, label="flux", margin=0.08)
+    reach = 1.15 * np.fmax.reduce(np.r_[size[seen], 2 * np.median(line.error[seen])])
     strip = Axis.around([-reach, reach], label="residual", margin=0)
     steps = np.diff(line.wavelength)
     gaps = np.flatnonzero(steps > 5 * np.median(np.r_[steps, 0])) + 1

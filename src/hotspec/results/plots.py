@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from hotspec.results.panels import SHADES, STYLES, Axis, Mark, Panel
@@ -30,7 +32,11 @@ def _draw_mark(axes: Axes, panel: Panel, mark: Mark) -> None:
         dashes = "--" if style.dashed else "-"
         axes.plot(x, y, dashes, color=style.colour, lw=size, alpha=alpha, label=mark.label)
     elif mark.kind == "area":
-        axes.fill(x, y, color=style.colour, lw=0, alpha=alpha, label=mark.label)
+        known = ~(np.isnan(x) | np.isnan(y))
+        codes = np.where(np.r_[False, known][:-1], Path.LINETO, Path.MOVETO)[known]
+        outline = Path(np.column_stack([x, y])[known], codes)
+        patch = PathPatch(outline, facecolor=style.colour, lw=0, alpha=alpha, label=mark.label)
+        axes.add_patch(patch)
     else:
         for index, (colour, some) in enumerate(panel.shaded(mark)):
             label = "" if index else mark.label

@@ -19,7 +19,7 @@ _INTERVALS = {
 _MEANINGS = {
     "teff": "effective temperature",
     "logg": "surface gravity",
-    "he": "helium",
+    "he": "helium, by number",
     "c": "carbon",
     "n": "nitrogen",
     "o": "oxygen",
@@ -46,6 +46,7 @@ _MEANINGS = {
 _UNITS = {
     "log10(cm/s2)": "log cm/s²",
     "12+log10(N/N(H))": "12+log X/H",
+    "N(He)/N(H)": "He/H",
     "solRad": "R☉",
     "solMass": "M☉",
     "dex(solLum)": "log L☉",
