@@ -30,6 +30,8 @@ from hotspec.spectra.spectrum import require_size
 Hdu = Any
 _TABLES = (fits.BinTableHDU, fits.TableHDU)
 _ASTROPY_UNCERTAINTY = {"VarianceUncertainty": "variance", "InverseVariance": "ivar"}
+# What astropy raises on a corrupt header or data unit.
+_DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, NameError, fits.VerifyError)
 _CUT_SHORT = "The file is cut short or damaged; fetch or write it again."
 
 
@@ -43,7 +45,7 @@ def read_fits(stream: BinaryIO, file: Path, options: ReadOptions) -> tuple[Extra
             parts = [_read(hdu, hdus, shared, options) for hdu in _choose(hdus, options.hdu)]
     except HotspecError:
         raise
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, fits.VerifyError):
+    except _DAMAGE:
         raise HotspecError(_CUT_SHORT) from None
     found, header = parts[0]
     if len(parts) == 1:
