@@ -4,7 +4,15 @@ from .results import Result as Result
 from .results import load_result as load_result
 from .spectra import Spectrum as Spectrum
 from .spectra import read_spectrum as read_spectrum
+from .workflows.calibrate import calibrate as calibrate
+from .workflows.check import check as check
 from .workflows.fit import build_posterior as build_posterior
 from .workflows.fit import fit as fit
+from .workflows.importing import import_kiwi_ga as import_kiwi_ga
+from .workflows.importing import import_specfann as import_specfann
+from .workflows.search import index_grid as index_grid
+from .workflows.search import search_grid as search_grid
+from .workflows.survey import survey as survey
 from .workflows.synth import example_spectrum as example_spectrum
 from .workflows.synth import synth as synth
+from .workflows.train import train as train

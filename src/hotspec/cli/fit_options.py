@@ -51,6 +51,7 @@ _OPTIONS: dict[str, Any] = {
     "error_column": show.ErrorColumn,
     "unit": show.Unit,
     "medium": show.Medium,
+    "frame": show.Frame,
 }
 
 

@@ -19,6 +19,7 @@ FluxColumn = Annotated[str | None, _reading("By name, or number from 1.", "NAME|
 ErrorColumn = Annotated[str | None, _reading("Likewise; none estimates the errors.", "NAME|N")]
 Unit = Annotated[str | None, _reading("Unit of the wavelengths, such as nm.", "UNIT")]
 Medium = Annotated[str | None, _reading("What the wavelengths were measured in.", "air|vacuum")]
+Frame = Annotated[str | None, _reading("If already barycentric or heliocentric.", "NAME")]
 
 
 @common.app.command()
@@ -33,6 +34,7 @@ def show(
     error_column: ErrorColumn = None,
     unit: Unit = None,
     medium: Medium = None,
+    frame: Frame = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.csv|.png", help="Save the good pixels, or a plot.")
     ] = None,
@@ -55,6 +57,7 @@ def show(
         error_column=error_column,
         unit=unit,
         medium=medium,
+        frame=frame,
     )
     if as_json:
         common.print_json(reading.to_dict())

@@ -27,6 +27,7 @@ from hotspec.model.windows import Window, default_lines, make_windows, trusted
 
 _SIGMAS = 7.0  # how far the reach extends beyond the mode
 _STAGES = 6
+_POOR_CONTINUUM = 0.01
 _ROUGH, _FINE = 4.0, 0.3  # tolerances in χ²
 _SAMPLES_ON_THE_WAY, _MOST_SAMPLES = 40, 120  # across the widest kernel
 
@@ -39,7 +40,7 @@ def locate(problem: Problem) -> list[Solution]:
         comparison = coarse_comparison(problem)
         values = scan_single(comparison)
     solutions = [solution := solve(comparison, values, tolerance=_ROUGH)]
-    problem = _renormalised(problem, solution.values)
+    problem = _renormalised(solution)
     if problem.lines is None and is_hopeless(solution):
         return solutions
     for remaining in reversed(range(_STAGES)):
@@ -61,11 +62,16 @@ def widened(solution: Solution) -> Solution:
     return solve(comparison, solution.values, start=solution.noise, tolerance=_FINE)
 
 
-def _renormalised(problem: Problem, values: np.ndarray) -> Problem:
-    """With the continua found again, now that the lines can be divided out."""
+def _renormalised(solution: Solution) -> Problem:
+    """With the continua found again, now that the lines can be divided out.
+
+    A spectrum that came normalised is left alone, unless the fit shows its continuum to be poor.
+    """
+    problem, values = solution.comparison.problem, solution.values
     exposures = list(problem.exposures)
     for index, exposure in enumerate(exposures):
-        if not exposure.spectrum.is_normalised:
+        departure = np.abs(solution.continuum[solution.comparison.exposure == index] - 1)
+        if not exposure.spectrum.is_normalised or departure.mean() > _POOR_CONTINUUM:
             bins = merge(exposure.pixels, problem.line_sigma(values).min())
             model = model_on(problem, values, index, bins)
             exposures[index] = exposure.renormalised(

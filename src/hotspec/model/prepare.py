@@ -69,9 +69,7 @@ class Exposure:
         return float(np.median(np.hypot(some.sigma, (some.upper - some.lower) / 12**0.5)))
 
     def renormalised(self, model: np.ndarray) -> "Exposure":
-        """With the continuum found again from flux/`model`, if the file was not normalised."""
-        if self.spectrum.is_normalised:
-            return self
+        """With the continuum found again from flux/`model`."""
         continuum = first_continuum(self.spectrum, model)
         valid = continuum > 0
         change = self.continuum / np.where(valid, continuum, self.continuum)

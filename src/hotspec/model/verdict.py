@@ -40,7 +40,7 @@ def judge(solutions: Sequence[Solution], cores: Sequence[CoreCheck]) -> list[Fin
 
 
 def is_hopeless(solution: Solution) -> bool:
-    """Whether a first, blurred fit is so far off that finer ones would cost much and tell nothing."""
+    """Whether a first, blurred fit is so far off that finer ones would tell nothing."""
     return (
         line_significance(solution) < _DETECTION / 4
         or solution.noise.model_scatter > 2 * _POOR_SCATTER

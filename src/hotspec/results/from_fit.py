@@ -43,7 +43,6 @@ def describe(solutions: Sequence[Solution], posterior: Posterior, outcome: Outco
         "reduced_chi2": posterior.at.chi2 / max(pixels - len(problem.space.free), 1),
         "error_scale": np.sqrt(noise.exposures).tolist(),
         "model_scatter": noise.model_scatter,
-        "mode": posterior.at.values.tolist(),
     }
     return Result(
         parameters=tuple(_parameters(problem, np.median(draws, axis=0))),

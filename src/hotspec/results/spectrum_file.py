@@ -32,5 +32,10 @@ def write_spectrum(
             separator, titles = " ", [f"# {line}" for line in (*notes, " ".join(_COLUMNS))]
         rows = np.column_stack(columns)
         np.savetxt(
-            draft, rows, ("%.6f", "%.8g", "%.6g"), separator, header="\n".join(titles), comments=""
+            draft,
+            rows,
+            ("%.12g", "%.10g", "%.8g"),
+            separator,
+            header="\n".join(titles),
+            comments="",
         )

@@ -1,7 +1,6 @@
 """What was read from a spectrum: for the terminal, as JSON, and as a plain table."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,8 +57,3 @@ class SpectrumSummary:
         for label, value in rows:
             table.add_row(label, Text(printable(value)))
         return table
-
-    def write_csv(self, path: Path) -> None:
-        star = self.spectrum
-        rows = np.column_stack([star.wavelength, star.flux, star.error])
-        np.savetxt(path, rows, "%.12g,%.10g,%.8g", header="wavelength,flux,error", comments="")

@@ -30,6 +30,8 @@ class ReadOptions(BaseModel):
     unit: str | None = None
     """The unit of the wavelengths, such as "nm"."""
     medium: Literal["air", "vacuum"] | None = None
+    frame: Literal["barycentric", "heliocentric"] | None = None
+    """The frame that the wavelengths are already in: no correction is then applied."""
 
     @field_validator("hdu", "wavelength_column", "flux_column", "error_column")
     @classmethod
@@ -38,7 +40,7 @@ class ReadOptions(BaseModel):
             return int(value) if value.strip().isdecimal() else value.strip().lower()
         return value
 
-    @field_validator("medium", mode="before")
+    @field_validator("medium", "frame", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.strip().lower() if isinstance(value, str) else value

@@ -32,12 +32,12 @@ def read_spectrum(source: Any, **options: Any) -> Spectrum:
     """Read a file, a (wavelength, flux[, error]) tuple, a table or a specutils spectrum.
 
     The options are those of `ReadOptions`: `resolution` or `fwhm`; `hdu` and `row`;
-    `wavelength_column`, `flux_column` and `error_column`; `unit` and `medium`. Each wins over
-    what the file says. The result's `notes` tell what was assumed.
+    `wavelength_column`, `flux_column` and `error_column`; `unit`, `medium` and `frame`. Each
+    wins over what the file says. The result's `notes` tell what was assumed.
     """
     chosen = _checked(options)
     if isinstance(source, Spectrum):
-        return source.with_resolution(chosen.resolution, chosen.fwhm)
+        return source.with_resolution(chosen.resolution, chosen.fwhm).in_frame(chosen.frame)
     with np.errstate(all="ignore"):  # bad pixels are dropped afterwards
         if not isinstance(source, str | PathLike):
             return _settle(*read_object(source, chosen), chosen, None)
@@ -104,7 +104,9 @@ def _settle(
     wavelength, unit_notes = in_angstroms(axis, options.unit or found.unit)
     found = found.noting(*unit_notes)
 
-    frame, velocity, frame_notes = metadata.frame_of(header)
+    frame, velocity, frame_notes = (
+        (options.frame, 0.0, []) if options.frame else metadata.frame_of(header)
+    )
     if velocity:
         from hotspec.broadening import SPEED_OF_LIGHT
 

@@ -89,6 +89,14 @@ class Spectrum:
         vars(other).update(_width(resolution, fwhm, self.wavelength, self.wavelength))
         return other
 
+    def in_frame(self, frame: Frame | None) -> "Spectrum":
+        """The same pixels, declared to be in `frame` already; unchanged if it is None."""
+        if frame is None:
+            return self
+        other = copy.copy(self)
+        vars(other).update(frame=frame)
+        return other
+
     def resolving_power(self, wavelength: ArrayLike) -> np.ndarray | None:
         """λ/FWHM at `wavelength`, or None if it is not known."""
         at = np.asarray(wavelength, dtype=float)

@@ -1,8 +1,11 @@
 """Fit one star: from its spectra to a result."""
 
+import hashlib
+import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -29,6 +32,10 @@ from hotspec.results.from_fit import describe
 from hotspec.spectra import as_spectrum
 from hotspec.workflows.fit_options import FitOptions, OwnLine
 
+_AFTER_POSTERIOR = {
+    "method", "method_settings", "min_ess", "seed", "radius", "luminosity", "vinf", "emulator"
+}  # fmt: skip
+
 # A fit's matrices are small: threads gain nothing, and on a busy machine they stall one another.
 one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
@@ -39,7 +46,27 @@ class Prepared:
 
     options: FitOptions
     solutions: list[Solution]
-    posterior: Posterior
+    """From the most blurred to the final one."""
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return Posterior(self.solutions[-1], self.options.likelihood, self.options.log_prior)
+
+    def widened(self) -> "Prepared":
+        return Prepared(self.options, [*self.solutions[:-1], widened(self.solutions[-1])])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that the posterior depends on: draws from two posteriors must never be joined."""
+        problem = self.solutions[0].comparison.problem
+        shaping = {k: v for k, v in self.options.recorded().items() if k not in _AFTER_POSTERIOR}
+        described = json.dumps([shaping, problem.lattice.emulator.fingerprint], sort_keys=True)
+        digest = hashlib.sha256(described.encode())
+        for spectrum in (exposure.spectrum for exposure in problem.exposures):
+            for column in (spectrum.wavelength, spectrum.flux, spectrum.error):
+                digest.update(np.ascontiguousarray(column))
+            digest.update(spectrum.describe_resolution().encode())
+        return digest.hexdigest()[:16]
 
     @property
     def target(self) -> Target:
@@ -81,17 +108,25 @@ def fit(
     if earlier is not None:
         options = earlier.settings | {k: v for k, v in options.items() if v is not None}
     prepared = build_posterior(spectrum, *exposures, config=config, **options)
-    if earlier is not None:
-        _require_same_posterior(earlier, prepared)
-    outcome = _run(prepared, earlier and earlier.outcome)
-    if outcome.intervals == "posterior" and prepared.posterior.presses_on_box(outcome.samples):
-        prepared = _prepared(
-            prepared.options, [*prepared.solutions[:-1], widened(prepared.solutions[-1])]
+    if earlier is not None and earlier.findings.get("posterior") != prepared.fingerprint:
+        raise HotspecError(
+            "The run to be resumed had other data, lines or priors; repeat them, or start afresh."
         )
+    is_widened = earlier is not None and earlier.findings.get("widened", False)
+    prepared = prepared.widened() if is_widened else prepared
+    outcome = _run(prepared, earlier and earlier.outcome)
+    if (
+        not is_widened
+        and outcome.intervals == "posterior"
+        and prepared.posterior.presses_on_box(outcome.samples)
+    ):
+        prepared, is_widened = prepared.widened(), True
         outcome = _run(prepared, None)
-    chosen = prepared.options
+    result, chosen = describe(prepared.solutions, prepared.posterior, outcome), prepared.options
+    to_resume = {"posterior": prepared.fingerprint} | ({"widened": True} if is_widened else {})
     return replace(
-        describe(prepared.solutions, prepared.posterior, outcome),
+        result,
+        findings=result.findings | to_resume,
         settings=chosen.recorded(),
         radius=chosen.radius,
         luminosity=chosen.luminosity,
@@ -108,7 +143,7 @@ def build_posterior(
     chosen = FitOptions.gather(config, **options)
     problem = _problem(_as_exposures(spectrum, exposures), chosen)
     with progress_bar("Finding the best fit", None):
-        return _prepared(chosen, locate(problem))
+        return Prepared(chosen, locate(problem))
 
 
 def check_options(options: FitOptions, exposures: int = 1) -> Problem:
@@ -170,11 +205,6 @@ def _line(spec: str | tuple[float, float] | OwnLine, lattice: Lattice) -> Line:
     return replace(line, name=spec.name or line.name)
 
 
-def _prepared(options: FitOptions, solutions: list[Solution]) -> Prepared:
-    posterior = Posterior(solutions[-1], options.likelihood, options.log_prior)
-    return Prepared(options, solutions, posterior)
-
-
 def _run(prepared: Prepared, resume: Outcome | None) -> Outcome:
     options = prepared.options
     return inference.run(
@@ -185,18 +215,3 @@ def _run(prepared: Prepared, resume: Outcome | None) -> Outcome:
         settings=options.method_settings,
         resume=resume,
     )
-
-
-def _require_same_posterior(earlier: Result, prepared: Prepared) -> None:
-    """Draws from two different posteriors must never be joined."""
-    then, now = earlier.findings.get("mode"), prepared.posterior.at
-    errors = np.sqrt(np.diag(now.spread))
-    working = prepared.posterior.space.to_working
-    if (
-        earlier.findings.get("pixels") != len(prepared.posterior.comparison.bins)
-        or [one.name for one in earlier.free] != list(prepared.target.names)
-        or np.any(np.abs(working(np.array(then)) - working(now.values)) > 0.02 * errors)
-    ):
-        raise HotspecError(
-            "The run to be resumed had other data, lines or priors; repeat them, or start afresh."
-        )

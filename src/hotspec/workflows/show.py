@@ -5,6 +5,7 @@ from typing import Any
 
 from hotspec.errors import HotspecError
 from hotspec.files import FilePath, atomic_output, require_free
+from hotspec.results.spectrum_file import write_spectrum
 from hotspec.results.spectrum_summary import SpectrumSummary
 from hotspec.spectra import read_spectrum
 
@@ -22,11 +23,11 @@ def show(
         raise HotspecError(f"Cannot write {out}; end its name in .csv, .png, .pdf or .svg.")
     require_free(out, overwrite=overwrite)
     summary = SpectrumSummary(read_spectrum(source, **options))
-    with atomic_output(out, overwrite=overwrite) as draft:
-        if kind in _PLOTS:
-            from hotspec.results.spectrum_plot import save_spectrum_plot
+    if kind in _PLOTS:
+        from hotspec.results.spectrum_plot import save_spectrum_plot
 
+        with atomic_output(out, overwrite=overwrite) as draft:
             save_spectrum_plot(summary.spectrum, draft)
-        else:
-            summary.write_csv(draft)
+    else:
+        write_spectrum(summary.spectrum, out, {}, overwrite=overwrite)
     return summary
