@@ -72,13 +72,17 @@ def build_star(
     return model, np.concatenate([layout.rows for layout in layouts]).astype(np.int32), tiles
 
 
-def stage(function: Callable[..., Array]) -> Callable[..., Array]:
-    """Compile `function`, unless its last argument is a NumPy array."""
-
-    @jax.jit
-    def compiled(*arguments: Array) -> Array:
+def _compiled(function: Callable[..., Array]) -> Callable[..., Array]:
+    def precise(*arguments: Array) -> Array:
         with jax.default_matmul_precision("highest"):  # a GPU would otherwise round to 10 bits
             return function(*arguments)
+
+    return jax.jit(precise)
+
+
+def stage(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Compile `function`, unless its last argument is a NumPy array."""
+    compiled = _compiled(function)
 
     @functools.wraps(function)
     def call(*arguments: Array) -> Array:
@@ -87,7 +91,7 @@ def stage(function: Callable[..., Array]) -> Callable[..., Array]:
     return call
 
 
-@stage
+@_compiled
 def _coefficients(function: Callable[[Array], Array], places: Array, values: Array) -> Array:
     return function(values[:, places]).T
 
@@ -158,7 +162,7 @@ def in_batches(function: Callable[[Array], Array], points: np.ndarray, size: int
     """Run a compiled function of one batch size on any number of points; the batch ends up last."""
     rows = np.minimum(np.arange(len(points) + -len(points) % size), len(points) - 1)
     batches = points.astype(np.float32)[rows].reshape(-1, size, points.shape[1])
-    pending = [function(jax.device_put(batch)) for batch in batches]
+    pending = [function(batch) for batch in batches]  # all are under way before any is awaited
     return np.concatenate(pending, axis=-1)[..., : len(points)]
 
 

@@ -82,38 +82,44 @@ class Quadratic:
         errors = np.linalg.cholesky(self.spread[np.ix_(space.free, space.free)])
         return (rows @ errors).reshape(*shape, -1)
 
-    def _step(self, damping: float) -> np.ndarray:
-        """The best point within box and cuts: clipping a free step would corrupt the others.
+    def _steps(self) -> np.ndarray:
+        """The best point within box and cuts, for each damping.
 
-        A least-distance problem, solved through its dual (Lawson & Hanson 1974, chapter 23).
+        Clipping a free step at a bound would corrupt the other parameters. This is a least-distance
+        problem, solved through its dual (Lawson & Hanson 1974, chapter 23).
         """
         space, free = self.comparison.space, self.comparison.space.free
         lower, upper = self.comparison.box
         here, scale = space.to_working(self.values), self._range
-        identity = np.eye(len(free))
+        identity = np.eye(len(free) + 1)
         matrix, minimum = space.cuts
         per_working = np.where(space.squared, 0.5 / np.maximum(self.values, 1), 1)
-        normals = np.vstack([identity, -identity, (matrix * per_working)[:, free] * scale])
-        limits = np.r_[
-            (space.to_working(lower) - here)[free] / scale,
-            (here - space.to_working(upper))[free] / scale,
-            minimum - matrix @ self.values,
-        ]
-        root = np.linalg.cholesky(self.precision * np.outer(scale, scale) + damping * identity)
-        to_step = np.linalg.inv(root).T
-        unbounded = to_step @ to_step.T @ (self.slope * scale)
-        dual = np.vstack([(normals @ to_step).T, limits - normals @ unbounded])
-        dual /= np.maximum(np.linalg.norm(dual, axis=0), 1e-300)
-        target = np.r_[np.zeros(len(free)), 1]
-        miss = dual @ nnls(dual, target, maxiter=100 * len(limits))[0] - target
-        here[free] += scale * (unbounded - to_step @ miss[:-1] / min(miss[-1], -1e-14))
-        return np.clip(space.from_working(here), lower, upper)
+        faces = identity[:-1, :-1]
+        normals = np.vstack([faces, -faces, (matrix * per_working)[:, free] * scale])
+        limits = np.concatenate(
+            [
+                (space.to_working(lower) - here)[free] / scale,
+                (here - space.to_working(upper))[free] / scale,
+                minimum - matrix @ self.values,
+            ]
+        )
+        curvature, axes = np.linalg.eigh(self.precision * np.outer(scale, scale))
+        points = np.tile(here, (len(_DAMPING), 1))
+        for point, damping in zip(points, _DAMPING, strict=True):
+            to_step = axes / np.sqrt(np.maximum(curvature, 0) + damping)
+            step = to_step @ (self.slope * scale @ to_step)
+            if ((excess := limits - normals @ step) > 0).any():
+                dual = np.vstack([(normals @ to_step).T, excess])
+                dual /= np.maximum(np.linalg.norm(dual, axis=0), 1e-300)
+                miss = dual @ nnls(dual, identity[-1], maxiter=100 * len(limits))[0] - identity[-1]
+                step -= to_step @ miss[:-1] / min(miss[-1], -1e-14)
+            point[free] += scale * step
+        return np.clip(space.from_working(points), lower, upper)
 
     def improve(self) -> tuple[np.ndarray, np.ndarray, float]:
         """The best of several damped steps: its values, its residual, and the fall in χ²."""
-        space = self.comparison.space
-        trials = np.array([self.values, *map(self._step, _DAMPING)])
-        trials = np.vstack([trials, (trials[0] + trials[1]) / 2])
+        space, steps = self.comparison.space, self._steps()
+        trials = np.vstack([self.values, steps, (self.values + steps[0]) / 2])
         residuals = self.comparison.residuals(trials)
         chi2 = self.covariance.chi2_by_window(residuals).sum(0) + (space.pull(trials) ** 2).sum(1)
         best = int(np.argmin(np.where(space.allowed(trials), chi2, np.inf)))

@@ -116,6 +116,9 @@ def double_line_separation(solution: Solution) -> float | None:
     space, (star,) = comparison.space, comparison.space.stars
     covariance = lenient_covariance(comparison, values)
     single = float((covariance.whiten(comparison.residuals(values[None]))[0] ** 2).sum())
+    needed = max(50, 0.25 * single)
+    if single - 0.8 * (comparison.bins.error**2 / covariance.variance).sum() < needed:
+        return None  # what is left is noise, which no second star could explain
     widths = [star.vsini, star.vmacro]
     rows = np.tile(values, (5, 1))
     rows[:, widths] *= np.array([1, 0.55, 0.25, 0.55, 0.55])[:, None]
@@ -131,5 +134,5 @@ def double_line_separation(solution: Solution) -> float | None:
     chi2, velocities = _best_pairs(comparison, covariance, bank, bank)
     best = np.unravel_index(np.argmin(chi2), chi2.shape)
     separation = float(np.ptp(velocities[best], axis=1).max())
-    better = single - chi2[best] > max(50, 0.25 * single)
+    better = single - chi2[best] > needed
     return separation if better and separation > 1.5 * sigma else None

@@ -24,7 +24,7 @@ from hotspec.model.mode import Quadratic, Solution, descend
 UserPrior = Callable[[Mapping[str, Array]], Array]
 """Parameters by name, each as (batch,), to a term added to the log prior."""
 
-_LARGE_BATCH, _SMALL_BATCH = 128, 32
+_BATCHES = 16, 32, 64, 128  # the sizes compiled for; a larger one would leave the CPU's cache
 
 
 class Posterior:
@@ -67,8 +67,12 @@ class Posterior:
 
     def deviance(self, points: np.ndarray) -> np.ndarray:
         """χ², for a Gaussian likelihood."""
-        size = _LARGE_BATCH if len(points) > 2 * _SMALL_BATCH else _SMALL_BATCH
-        return in_batches(self._compiled, self.expand(points), size).astype(float)
+        size = next((size for size in _BATCHES if size >= len(points)), _BATCHES[-1])
+        values = self.expand(points)
+        return in_batches(self._on_device, values, size).astype(float)
+
+    def _on_device(self, values: np.ndarray) -> Array:
+        return self._compiled(jax.device_put(values))
 
     def _from_deviance(self, deviance: Array) -> Array:
         bins = self.comparison.bins

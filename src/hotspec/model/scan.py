@@ -81,9 +81,15 @@ def candidates(space: Space, count: int) -> np.ndarray:
 def spread_out(
     space: Space, values: np.ndarray, count: int, apart: float, stars: Sequence[int] | None = None
 ) -> np.ndarray:
-    """The first rows that differ from all before them by `apart`, as a share of a label's range."""
+    """The first rows that differ from all before them by `apart`, as a share of a prior's range.
+
+    They are told apart by velocities and the main labels, or by the labels of `stars` alone.
+    """
     labels = np.concatenate([space.stars[i].labels for i in stars or range(len(space.stars))])
-    telling = [i for i in labels if space.kinds[i] not in ABUNDANCES and i in space.free]
+    places = [*labels, *(rv for star in space.stars for rv in star.rv if stars is None)]
+    telling = [
+        i for i in places if space.kinds[i] not in (*ABUNDANCES, "vmicro") and i in space.free
+    ]
     scaled = values[:, telling] / (space.upper - space.lower)[telling]
     chosen, distinct = [], np.ones(len(values), bool)
     while distinct.any() and len(chosen) < count:
@@ -101,8 +107,14 @@ def velocity_grid(comparison: Comparison, places: np.ndarray) -> np.ndarray:
 def best_descent(
     comparison: Comparison, covariance: Covariance, starts: np.ndarray, steps: int
 ) -> np.ndarray:
-    ends = np.array([descend(comparison, covariance, start, steps=steps) for start in starts])
-    return ends[np.argmin(robust_score(comparison, covariance, ends))]
+    """Descend from several starts, dropping any that comes close to a better one."""
+    for _ in range(0, steps, 2):
+        ends = np.array([descend(comparison, covariance, start, steps=2) for start in starts])
+        ranked = ends[np.argsort(robust_score(comparison, covariance, ends))]
+        starts = spread_out(comparison.space, ranked, len(ranked), 0.08)
+        if len(starts) == 1:
+            break
+    return starts[0]
 
 
 def scan_single(comparison: Comparison) -> np.ndarray:
@@ -110,7 +122,7 @@ def scan_single(comparison: Comparison) -> np.ndarray:
     space, (star,) = comparison.space, comparison.space.stars
     trials = candidates(space, _CANDIDATES)
     covariance = lenient_covariance(comparison, prior_centre(space))
-    templates = spread_out(space, trials, _TEMPLATES, 0.3)
+    templates = spread_out(space, trials, _TEMPLATES, 0.3, stars=[0])
     templates[:, star.vsini] = np.clip(80, space.lower[star.vsini], space.upper[star.vsini])
     grid = velocity_grid(comparison, star.rv)
     shifted = np.repeat(templates, grid.shape[1], axis=0)
@@ -120,4 +132,4 @@ def scan_single(comparison: Comparison) -> np.ndarray:
         chi2 = (left[comparison.exposure == exposure] ** 2).sum(axis=0)
         trials[:, place] = shifted[np.argmin(chi2), place]
     ranked = trials[np.argsort(robust_score(comparison, covariance, trials))]
-    return best_descent(comparison, covariance, spread_out(space, ranked, _STARTS, 0.2), steps=3)
+    return best_descent(comparison, covariance, spread_out(space, ranked, _STARTS, 0.2), steps=4)

@@ -118,14 +118,9 @@ def _split(window: Window, widest: float) -> list[Window]:
     if width <= widest:
         return [window]
     tried = window.lower + width * np.linspace(0.25, 0.75, 101)
-    clearance = np.full(len(tried), np.inf)
-    for line in (*CATALOGUE.values(), *window.lines):
-        if (
-            not line.exact
-            and window.lower - width < to_velocity(line.centre) < window.upper + width
-        ):
-            lower, upper = to_velocity([line.lower, line.upper])
-            clearance = np.minimum(clearance, np.maximum(lower - tried, tried - upper))
+    named = (line for line in (*CATALOGUE.values(), *window.lines) if not line.exact)
+    lower, upper = to_velocity([(line.lower, line.upper) for line in named]).T[..., None]
+    clearance = np.maximum(lower - tried, tried - upper).min(axis=0)
     cut = float(tried[np.argmax(np.minimum(clearance, width) - 0.05 * np.abs(tried - tried[50]))])
     at = to_wavelength(cut)
     below = tuple(line for line in window.lines if line.lower < at)

@@ -64,7 +64,7 @@ class Prepared:
         digest = hashlib.sha256(described.encode())
         for spectrum in (exposure.spectrum for exposure in problem.exposures):
             for column in (spectrum.wavelength, spectrum.flux, spectrum.error):
-                digest.update(np.ascontiguousarray(column))
+                digest.update(column.tobytes())
             digest.update(spectrum.describe_resolution().encode())
         return digest.hexdigest()[:16]
 
@@ -114,7 +114,7 @@ def fit(
         )
     is_widened = earlier is not None and earlier.findings.get("widened", False)
     prepared = prepared.widened() if is_widened else prepared
-    outcome = _run(prepared, earlier and earlier.outcome)
+    outcome = _run(prepared, earlier.outcome if earlier else None)
     if (
         not is_widened
         and outcome.intervals == "posterior"
