@@ -114,7 +114,8 @@ def _importance_sample(
             useful = pool.useful()
             ess = weighted_ess(useful.points, normalised(useful.log_weights)).min()
             report(ess)
-            done = ess >= goal and pareto_k(useful.log_weights) < MAX_PARETO_K
+            # Nearly equal weights with a few outliers can keep k high, yet do no harm.
+            done = ess >= goal * (1 if pareto_k(useful.log_weights) < MAX_PARETO_K else 4)
             if done or spent >= limit:
                 return pool, bool(done)
             recent = pool.since(min(useful.rounds[0], pool.rounds[-1] - 1))

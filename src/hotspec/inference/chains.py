@@ -78,7 +78,7 @@ def run_chains(
         history = _History([], [], 1)
     move, chains = kernel.make_move(archive), len(walkers.latent)
     most_rows = max(100, max(2 * DRAWS, 16 * min_ess) // chains)
-    check_at = taken if state else taken + max(20, -(-FEWEST_DRAWS // chains))
+    check_at = taken + history.stride * (max(20, -(-FEWEST_DRAWS // chains)) - len(history.latent))
     with progress_bar("Sampling", steps or min_ess) as report:
         while True:
             spent = kernel.spent() if kernel.spent else taken * chains

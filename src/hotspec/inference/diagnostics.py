@@ -44,7 +44,7 @@ def chain_ess(chains: np.ndarray) -> np.ndarray:
     power = np.abs(np.fft.rfft(chains - chains.mean(axis=0), size, axis=0)) ** 2
     covariance = np.fft.irfft(power.mean(axis=1), size, axis=0)[: steps // 2 * 2] / steps
     correlation = 1 - (within - covariance) / whole
-    correlation[0] = 1
+    correlation[0] = correlation[:, whole < 1e-20] = 1
     pairs = np.minimum.accumulate(np.maximum(correlation[::2] + correlation[1::2], 0))
     return steps * count / np.maximum(2 * pairs.sum(axis=0) - 1, 1 / np.log10(steps * count))
 

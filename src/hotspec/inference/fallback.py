@@ -30,7 +30,7 @@ def fallback_kernel(transport: Transport, rng: np.random.Generator) -> Kernel:
                     0
                 ], acceptance
             first, second = rng.choice(archive, (2, count))
-            # A few parameters at a time, at many scales, for shapes that change from place to place.
+            # Some parameters at a time, at many scales, for a shape that varies with place.
             moved = rng.random((count, size)) < rng.choice([0.15, 0.4, 1.0], (count, 1))
             moved[np.arange(count), rng.integers(size, size=count)] = True
             scale = step_size * rng.lognormal(0, 0.5, count) * 1.68 / np.sqrt(moved.sum(axis=1))

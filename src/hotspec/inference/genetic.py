@@ -100,7 +100,8 @@ def _outcome(
         freedom, passed = 1, chi2 <= 1
     else:
         freedom, allowed = max(target.data_points - len(best), 1), np.isfinite(chi2)
-        chi2[allowed] = target.chi2(models[allowed])
+        priors = target.log_prior(models[allowed]) - target.log_prior(best[None])
+        chi2[allowed] += 2 * priors + target.chi2(best[None])
         passed = chi2_cut(chi2, freedom)
     accepted = np.vstack([best, models[passed]])
     # A survivor keeps the χ² of the generation that it was born in.

@@ -113,7 +113,7 @@ def _check_resumable(earlier: Outcome, method: str | CustomMethod, target: Targe
         target.log_posterior(earlier.best[None]), earlier.state["best_score"], rtol=0, atol=0.1
     ):
         raise HotspecError(
-            "That run had another posterior; give the same spectrum and options, or start a new fit."
+            "That run had another posterior; give the same data and options, or start a new fit."
         )
 
 

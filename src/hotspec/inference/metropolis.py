@@ -25,7 +25,7 @@ def run(
     *,
     min_ess: int,
     state: Mapping[str, np.ndarray],
-    chains: int = 16,
+    chains: int = 32,
     steps: int | None = None,
     max_evaluations: int = 400_000,
 ) -> Outcome:

@@ -22,6 +22,9 @@ from hotspec.inference.weights import weighted_outcome
 from hotspec.progress import progress_bar
 
 BATCH = 256
+# Exploration ends when the live points hold less of the evidence than this. The last shell is then
+# sampled like any other, so going on adds only work.
+LIVE_SHARE = 0.2
 LATENT_SCALE = 2.0  # of Student's t with two degrees of freedom, whose tails reach the whole box
 
 
@@ -96,7 +99,9 @@ def _sample(
     goal = 2.0 * min_ess
     with progress_bar("Nested sampling", None):
         while True:
-            finished = sampler.run(n_eff=goal, n_like_max=limit, discard_exploration=True)
+            finished = sampler.run(
+                LIVE_SHARE, n_eff=goal, n_like_max=limit, discard_exploration=True
+            )
             # Exploration's points are slightly biased, but all there is when the budget ends first.
             sampler.discard_exploration = bool(finished)
             points, log_weights, log_ratios = sampler.posterior()

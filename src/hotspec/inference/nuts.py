@@ -29,10 +29,7 @@ def run(
     steps: int | None = None,
     max_evaluations: int = 40_000,
 ) -> Outcome:
-    if target.traceable is None:
-        raise HotspecError(
-            "nuts needs gradients, which this prior or likelihood does not give; use another method."
-        )
+    _require_gradients(target)
     transport, size = Transport(target), len(target.names)
     transition = jax.jit(partial(_transition, transport))
     gradients: list[int] = []
@@ -72,6 +69,16 @@ def run(
         )
         return replace(outcome, converged=False, message=message)
     return outcome
+
+
+def _require_gradients(target: Target) -> None:
+    try:
+        jax.eval_shape(lambda function, x: function(x), target.traceable, target.start[None])
+    except TypeError as error:  # no function, or one that needs NumPy arrays
+        raise HotspecError(
+            "nuts needs gradients; write your prior or likelihood with jax.numpy, "
+            "or use another method."
+        ) from error
 
 
 def _transition(

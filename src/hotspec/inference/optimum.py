@@ -27,7 +27,7 @@ def first_point(target: Target, state: Mapping[str, np.ndarray]) -> np.ndarray:
 def optimum_outcome(
     method: str, target: Target, path: np.ndarray, rng: np.random.Generator, *, converged: bool
 ) -> Outcome:
-    """The best point of an optimiser's path, and draws from the Gaussian there, cut to the prior."""
+    """The best point of a path, and draws from the Gaussian there, cut to the prior."""
     path = np.vstack([for_plotting(path[:-1]), path[-1]])
     scores = target.log_posterior(path)
     best = path[np.argmax(scores)]

@@ -23,7 +23,7 @@ class Target:
     log_likelihood: Batched
     """Normalised, and safe to call anywhere in the box."""
     log_prior: Batched
-    """A normalised density, -inf where a constraint cuts the box. The box may hold only part of it."""
+    """A normalised density, of which the box may hold only part; -inf beyond a constraint."""
     start: np.ndarray
     """A point at or near the highest mode; it may lie on a bound."""
     precision: np.ndarray
@@ -37,7 +37,7 @@ class Target:
     data_points: int | None = None
     """How many data the likelihood sums over."""
     chi2: Batched | None = None
-    """χ² of those data alone."""
+    """χ² of those data alone: -2 log likelihood, but for a constant."""
     traceable: Callable[[Any], Any] | None = None
     """The log posterior of a JAX batch, for gradients: a `jax.tree_util.Partial`, so that it can
     be passed into a compiled function as an argument."""

@@ -2,7 +2,7 @@
 
 The map is triangular, like the GHK simulator (Hajivassiliou, McFadden & Ruud 1996): each parameter
 in turn follows a logistic distribution, cut to its bounds, that stands in for its conditional under
-the `Quadratic`. It removes scales, correlations, bounds and ridges that are straight in the squares.
+the `Quadratic`. It removes scales, correlations, bounds, and ridges straight in the squares.
 Its Jacobian is exact, so a poor `Quadratic` costs time but never biases a result.
 """
 

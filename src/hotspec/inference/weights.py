@@ -53,7 +53,7 @@ def resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
 
 
 def weighted_ess(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each parameter, the lower of the ESS of its mean and Kish's, which stands for the rest."""
+    """For each parameter, the ESS of its mean, or Kish's general one if that is lower."""
     squares = (points - weights @ points) ** 2
     kish = 1 / np.sum(weights**2)
     return np.minimum(weights @ squares / (weights**2 @ squares + 1e-300), kish)
@@ -69,7 +69,9 @@ def weighted_outcome(
     min_ess: int,
 ) -> Outcome:
     """Resample independent weighted points. The ESS is that of the draws, repeats allowed for."""
-    chosen = resample(normalised(log_weights), 4 * max(DRAWS // 4, 2 * int(min_ess)), rng)
+    order = rng.permutation(len(points))
+    count = 4 * max(DRAWS // 4, 2 * int(min_ess))
+    chosen = order[resample(normalised(log_weights[order]), count, rng)]
     ess = weighted_ess(points, np.bincount(chosen, minlength=len(points)) / len(chosen))
     # Four quarters of the points, which are independent, stand in for chains.
     quarters = chosen.reshape(4, -1).T
