@@ -29,7 +29,7 @@ Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 _LOOPBACK = "127.0.0.1"
-_POLL = 0.1  # s between counts of the workers
+_POLL, _SLOW_POLL = 0.1, 2.0  # s between counts of the workers, at first and in the long run
 _CONNECT_TIMEOUT = 10  # s
 _PATIENCE = 30  # s without a worker before the user is told
 
@@ -140,9 +140,11 @@ def _stream(
     finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
     ready: list[Outcome[Task, Value]] = []
     upcoming = list(islice(tasks, 1))
-    threads, counted, warn_at = 0, -_POLL, time.monotonic() + _PATIENCE
+    started = time.monotonic()
+    threads, counted, warn_at = 0, started - _SLOW_POLL, started + _PATIENCE
     while upcoming or running or ready:
-        if time.monotonic() >= counted + _POLL:
+        pause = min(max((counted - started) / 20, _POLL), _SLOW_POLL)
+        if time.monotonic() >= counted + pause or client.status != "running":
             threads, counted = _count_threads(client, faults), time.monotonic()
             if not threads and counted > warn_at:
                 logging.getLogger("hotspec").warning("Waiting for workers to join the scheduler.")
@@ -159,7 +161,7 @@ def _stream(
         ready = []
         if running or upcoming:
             with suppress(queue.Empty):
-                future = finished.get(timeout=_POLL)
+                future = finished.get(timeout=pause)
                 ready = [_fetch(future, running.pop(future))]
 
 

@@ -145,6 +145,45 @@ def info(
 
 
 @grid_app.command()
+def verify(
+    result: Annotated[Path, typer.Argument(help="Folder that `hotspec fit --out` wrote.")],
+    recipe: Annotated[Path, typer.Argument(help="The grid's TOML file, or its design.")],
+    out: Annotated[Path, typer.Option(help="Folder for the model and the plot.")],
+    fastwind: FastwindFolder = None,
+    fix: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A label that the fit has not.")
+    ] = None,
+    time_limit: TimeLimit = _TIME_LIMIT,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run the atmosphere code at a fit's parameters, and lay its model over the data."""
+    from hotspec.workflows.grid_verify import verify_fit
+
+    given: dict[str, float | str] = {}
+    for name, text in common.assignments(fix).items():
+        try:
+            given[name] = float(text)
+        except ValueError:
+            given[name] = text
+    overlay = verify_fit(
+        result,
+        recipe,
+        out,
+        fastwind=fastwind,
+        fix=given,
+        time_limit=time_limit,
+        overwrite=overwrite,
+    )
+    for warning in overlay.warnings:
+        common.warn(warning)
+    if as_json:
+        common.print_json(overlay.to_dict())
+    else:
+        console.print(overlay, f"Plot: {out / 'comparison.png'}")
+
+
+@grid_app.command()
 def example(
     out: GridOut,
     models: Annotated[int, typer.Option(min=2, help="How many models.")] = 150,

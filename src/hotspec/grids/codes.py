@@ -13,6 +13,9 @@ from hotspec.grids.design import Labels
 from hotspec.grids.recipe import CommandSettings
 from hotspec.parallel import kill_with_children
 
+INTERRUPTED = "was stopped from outside"
+_FROM_OUTSIDE = (-1, -2, -9, -15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, as from a batch system
+
 
 class Code(Protocol):
     def check(self, labels: Labels) -> None:
@@ -43,6 +46,8 @@ def run_program(
         finally:
             if process.poll() is None:
                 kill_with_children(process.pid)
+    if process.returncode in _FROM_OUTSIDE:
+        raise HotspecError(f"{program} {INTERRUPTED}")
     if process.returncode:
         raise HotspecError(f"{program} ended with status {process.returncode}: {log_end(log)[-1]}")
 

@@ -68,7 +68,7 @@ def make_design(recipe: Recipe, *, test: bool = False) -> Design:
 
 
 def complete_labels(recipe: Recipe, free: Mapping[str, np.ndarray]) -> Columns:
-    """Every label of the models whose varying ones are `free`."""
+    """Every label of the models that have the values `free`."""
     columns = _with_fixed(recipe, {name: _rounded(values) for name, values in free.items()})
     if rules := recipe.relations:
         derived = physics.complete(
@@ -108,12 +108,11 @@ def _cut_box(recipe: Recipe) -> Domain:
 
 def _with_fixed(recipe: Recipe, free: Columns) -> Columns:
     count = len(next(iter(free.values())))
-    return {
-        name: np.full(count, axis.values[0])
-        if axis.values and not axis.varies
-        else free[(axis.same_as or name).lower()]
-        for name, axis in recipe.labels.items()
-    }
+    columns = {}
+    for name, axis in recipe.labels.items():
+        source = name if name in free else (axis.same_as or "").lower()
+        columns[name] = free[source] if source else np.array(axis.values).repeat(count)
+    return columns
 
 
 def _allowed(recipe: Recipe, free: Columns) -> np.ndarray:
@@ -149,8 +148,10 @@ def _lattice(axes: Mapping[str, Axis]) -> Columns:
         )
     nodes = np.indices(sizes).reshape(len(sizes), -1)
     return {
-        name: axis.range[0] + axis.step * index if axis.range else np.array(axis.values)[index]
-        for (name, axis), index in zip(axes.items(), nodes, strict=True)
+        name: axis.range[0] + axis.step * at
+        if axis.range and axis.step
+        else np.array(axis.values)[at]
+        for (name, axis), at in zip(axes.items(), nodes, strict=True)
     }
 
 

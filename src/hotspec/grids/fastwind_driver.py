@@ -12,7 +12,7 @@ from hotspec.grids import fastwind
 from hotspec.grids.codes import log_end, run_program
 from hotspec.grids.design import Labels
 from hotspec.grids.physics import SOLAR_HELIUM
-from hotspec.grids.recipe import Recipe
+from hotspec.grids.recipe import FastwindSettings, Recipe
 from hotspec.lines import canonical_name
 
 _DEFAULTS = {
@@ -33,18 +33,19 @@ T T 0 {iterations}
 {he} {helium_electrons}
 F T F T T
 {vturb} {metallicity} {blanketed} {blanketed}
-T F 1 2
+{corrected} F 1 2
 {clumping} 0.1 0.2
 """
 
 
-def indat_text(name: str, labels: Labels, iterations: int) -> str:
+def indat_text(name: str, labels: Labels, settings: FastwindSettings) -> str:
     """INDAT.DAT. It starts from Lucy's temperatures, as Hopf's are tabulated for few stars."""
     values = _DEFAULTS | labels
     teff = float(values["teff"])
     text = _INDAT.format_map(
         values
-        | {"name": name, "iterations": iterations}
+        | {"name": name, "iterations": settings.iterations}
+        | {"corrected": "T" if settings.temperature_correction else "F"}
         | {"helium_electrons": float((teff > 10_000) + (teff > 28_000))}
         | {"blanketed": "T" if values["metallicity"] else "F"}
     )
@@ -84,8 +85,7 @@ class Fastwind:
     atoms: str
     formal_input: str
     lines: tuple[str, ...]
-    microturbulence: tuple[float, ...]
-    iterations: int
+    settings: FastwindSettings
     shared_labels: frozenset[str]
     """Labels that act only through the others that copy them."""
 
@@ -112,8 +112,7 @@ class Fastwind:
             folder,
             atoms,
             *select_lines(listed, settings.lines),
-            tuple(settings.microturbulence),
-            settings.iterations,
+            settings,
             shared,
         )
 
@@ -130,7 +129,7 @@ class Fastwind:
 
     def compute(self, folder: Path, labels: Labels, deadline: float) -> None:
         self._lay_out(folder.parent)
-        indat = indat_text(folder.name, labels, self.iterations)
+        indat = indat_text(folder.name, labels, self.settings)
         for place in (folder.parent, folder):  # a model that fails at once still keeps its input
             (place / "INDAT.DAT").write_text(indat)
             (place / "FORMAL_INPUT").write_text(self.formal_input)
@@ -145,7 +144,7 @@ class Fastwind:
         if not any(_NORMAL_END in line for line in end):
             raise HotspecError(f"FASTWIND stopped early: {end[-1]}")
         fastwind.has_converged(folder)
-        for vmicro in self.microturbulence or [float((_DEFAULTS | labels)["vmicro"])]:
+        for vmicro in self.settings.microturbulence or [float((_DEFAULTS | labels)["vmicro"])]:
             log = run("pformalsol", f"{folder.name}\n{vmicro}\n0\n")
             written = fastwind.profile_files(folder).get(fastwind.file_ending(vmicro), {})
             if len(written) < len(self.lines):

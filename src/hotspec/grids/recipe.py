@@ -93,6 +93,8 @@ class FastwindSettings(_Section):
     microturbulence: list[Annotated[float, Field(ge=0, lt=1000)]] = []
     """A formal solution for each, on one atmosphere."""
     iterations: Annotated[int, Field(ge=1)] = 140
+    temperature_correction: bool = True
+    """Without it, Lucy's approximate temperatures stand, and a model takes a third of the time."""
 
     @field_validator("microturbulence")
     @classmethod
@@ -122,7 +124,7 @@ class Recipe(_Section):
     def _short_forms(cls, labels: Any) -> Any:
         if not isinstance(labels, Mapping):
             return labels
-        axes = {}
+        axes: dict[str, Any] = {}
         for name, axis in labels.items():
             if not re.fullmatch(r"[a-z][a-z0-9_]*", key := name.lower()) or key in ("name", *axes):
                 raise ValueError(f"{name!r} cannot name a label; use letters, digits and _, once")
@@ -160,7 +162,7 @@ def parse_recipe(content: Mapping[str, Any], source: FilePath) -> Recipe:
         return Recipe.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(part for part in first["loc"] if str(part).isidentifier())  # type: ignore[misc]
+        where = ".".join(filter(str.isidentifier, map(str, first["loc"])))
         problem = first["msg"].removeprefix("Value error, ").rstrip(".")
         raise HotspecError(f"{source}: {where}{': ' if where else ''}{problem}.") from None
 
@@ -179,6 +181,7 @@ def read_recipe(path: FilePath) -> Recipe:
         name: require_file(Path(here, template), "a template").read_text(encoding="utf-8-sig")
         for name, template in recipe.code.inputs.items()
     }
-    command = [word.replace("{here}", str(here)) for word in recipe.code.command]
+    literal = str(here).replace("{", "{{").replace("}", "}}")
+    command = [word.replace("{here}", literal) for word in recipe.code.command]
     code = recipe.code.model_copy(update={"inputs": inputs, "command": command})
     return recipe.model_copy(update={"code": code})

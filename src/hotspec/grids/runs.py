@@ -18,7 +18,7 @@ from hotspec.grids.design import Labels
 from hotspec.grids.fastwind_driver import Fastwind
 from hotspec.grids.recipe import Recipe
 
-LABELS_FILE = "labels.json"
+LABELS_FILE = "hotspec-labels.json"
 
 
 def code_for(recipe: Recipe, fastwind: FilePath | None) -> Code:

@@ -85,7 +85,7 @@ def _latin_hypercube(
         points = points[allowed(points)]
         if len(points) >= count:
             return points[:count].copy()
-        size = int(np.ceil(size * min(count / max(len(points), 1), 2)))
+        size = int(size * min(count / max(len(points), 1), 2)) + 1
 
 
 def _squared_gaps(values: np.ndarray) -> np.ndarray:

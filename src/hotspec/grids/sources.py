@@ -155,6 +155,7 @@ def _model_folders(root: Path) -> list[str]:
 
 
 def _read_label_table(file: FilePath) -> tuple[list[str], Columns]:
+    from hotspec.spectra.cells import is_number
     from hotspec.spectra.text_table import read_table
 
     columns = {}
@@ -164,6 +165,11 @@ def _read_label_table(file: FilePath) -> tuple[list[str], Columns]:
     key = next((name for name in _FILE_COLUMNS if name in columns), None)
     if key is None or not columns.keys() - set(_NOT_LABELS):
         raise HotspecError(f"{file} needs a column named file, and one for each label; add them.")
+    for name, values in columns.items():
+        if name not in _NOT_LABELS and values.dtype.kind == "U":
+            words = [str(cell) for cell in values if not is_number(cell)]
+            if 0 < len(words) <= len(values) / 2:
+                raise HotspecError(f"{file} has {words[0]!r} among the numbers of {name}; mend it.")
     entries = [f"{name:.15g}" if isinstance(name, float) else str(name) for name in columns[key]]
     if repeated := [entry for entry, count in Counter(entries).items() if count > 1]:
         raise HotspecError(f"{file} lists {repeated[0]!r} more than once; give each model one row.")

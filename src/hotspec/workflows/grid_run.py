@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hotspec.errors import HotspecError
 from hotspec.files import FilePath, require_free
+from hotspec.grids.codes import INTERRUPTED
 from hotspec.grids.design import RECIPE_FILE, Design, make_design, read_design, write_design
 from hotspec.grids.recipe import read_recipe
 from hotspec.grids.runs import RunFolder, code_for
@@ -95,7 +96,8 @@ def run_grid(
                     journal.record(name, None)
                 else:
                     failed[name] = outcome.error
-                    journal.record(name, {"labels": labels, "error": outcome.error})
+                    if not outcome.error.endswith(INTERRUPTED):  # no fault of the model's
+                        journal.record(name, {"labels": labels, "error": outcome.error})
                 progress(done + len(failed))
         shutil.rmtree(run.running, ignore_errors=True)
     return RunReport(str(folder), len(design), done, done - before, dict(sorted(failed.items())))
