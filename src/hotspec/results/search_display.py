@@ -35,11 +35,12 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
 
 def _ranking(result: "SearchResult", matches: Sequence["Match"]) -> Table:
     best, named = result.matches[0].chi2, matches[0].name is not None
+    labels = sorted(result.units, key=lambda label: (label != "teff", label != "logg"))
     rows = [
-        [str(m.index), *[m.name] * named, f"{m.chi2 - best:z.2f}", *m.labels.values()]
+        [str(m.index), *[m.name] * named, f"{m.chi2 - best:z.2f}", *map(m.labels.get, labels)]
         for m in matches
     ]
-    return _table(["row", *["name"] * named, "Δχ²", *result.units], rows)
+    return _table(["row", *["name"] * named, "Δχ²", *labels], rows)
 
 
 def _spread(result: "SearchResult") -> Table:

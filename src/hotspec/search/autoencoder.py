@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hotspec.emulators.network import Layer
+from hotspec.emulators.network import ACTIVATIONS, Layer, features
 from hotspec.progress import progress_bar
 
 ENCODER_WIDTHS = (1024, 512, 256, 12)
 EPOCHS, BATCH = 15, 32
 _VALIDATION = 0.2
+# The paper names neither. With ReLU, half of the twelve units of the bottleneck die.
+_ACTIVATION, _LEARNING_RATE = "silu", 1e-3
 _IN_MEMORY = 2**13  # feature vectors at once
 
 Vectors = Callable[[np.ndarray], np.ndarray]
@@ -22,9 +24,7 @@ class Encoder(NamedTuple):
     layers: tuple[Layer, ...]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        for weights, bias in self.layers:
-            values = np.maximum(values @ weights.T + bias, 0)
-        return values
+        return features(ACTIVATIONS[_ACTIVATION], self.layers, values)
 
     def encode(self, vectors: Vectors, rows: np.ndarray) -> np.ndarray:
         codes = []
@@ -35,32 +35,34 @@ class Encoder(NamedTuple):
         return np.concatenate(codes)
 
 
-def train_encoder(vectors: Vectors, rows: np.ndarray) -> tuple[Encoder, np.ndarray]:
-    """Train on `rows`, which are in random order.
+def train_encoder(vectors: Vectors, rows: np.ndarray) -> tuple[Encoder, float]:
+    """Train on `rows`, which are in random order. Also gives the rms error on those held out."""
+    import jax.numpy as jnp
+    import optax
 
-    Also gives the mean squared error after each epoch, on the training and the validation models.
-    """
-    from sklearn.neural_network import MLPRegressor
+    from hotspec.emulators import descent
 
     held_out = int(_VALIDATION * len(rows))
-    training = rows[held_out:].copy()
-    validation = vectors(rows[: np.clip(held_out, 1, _IN_MEMORY)])
-    scale = np.float32(1 / (vectors(training[:_IN_MEMORY]).std() or 1))
-    widths = ENCODER_WIDTHS + ENCODER_WIDTHS[-2::-1]
-    network = MLPRegressor(
-        hidden_layer_sizes=widths, batch_size=min(BATCH, len(training)), alpha=0, random_state=0
+    training, validation = rows[held_out:], vectors(rows[: np.clip(held_out, 1, _IN_MEMORY)])
+    spread = float(vectors(training[:_IN_MEMORY]).std()) or 1.0
+    reach = jnp.full((1, 1, validation.shape[1]), 1 / np.sqrt(validation.shape[1]) / spread, "f4")
+    method = descent.PUBLISHED._replace(
+        activation=_ACTIVATION, optimiser=optax.scale_by_adam(), batch=BATCH
     )
-    generator, losses = np.random.default_rng(0), []
-    with progress_bar("Training the autoencoder", EPOCHS) as report:
-        for epoch in range(EPOCHS):
-            generator.shuffle(training)
-            parts, halved = np.array_split(training, -(-len(training) // _IN_MEMORY)), []
-            for part in parts:
-                batch = scale * vectors(part)
-                halved.append(network.partial_fit(batch, batch).loss_)  # half the mean square
-                report(epoch + len(halved) / len(parts))
-            missed = network.predict(scale * validation) / scale - validation
-            losses.append((2 * np.mean(halved) / scale**2, np.mean(missed**2)))
-    kernels = [scale * network.coefs_[0], *network.coefs_[1 : len(ENCODER_WIDTHS)]]
-    layers = (Layer(k.T, bias) for k, bias in zip(kernels, network.intercepts_, strict=False))
-    return Encoder(tuple(layers)), np.array(losses, float)
+    rates = descent.falling_rates(EPOCHS * len(training) // BATCH, _LEARNING_RATE)
+    generator = np.random.default_rng(0)
+    problem = descent.Problem(jnp.asarray(validation), jnp.asarray(validation), reach, spread)
+    state = descent.initial_state(
+        method, problem, ENCODER_WIDTHS + ENCODER_WIDTHS[-2::-1], generator
+    )
+    with progress_bar("Training the autoencoder", len(rates)) as report:
+        for stage in range(len(rates)):
+            some = generator.choice(training, min(len(training), _IN_MEMORY), replace=False)
+            batch = jnp.asarray(vectors(some))
+            problem = problem._replace(x=batch, y=batch)
+            (state,) = descent.descend(method, problem, state, rates[stage, None], seed=stage)
+            report(stage + 1)
+    hidden, output = descent.layers(state.weights, problem)
+    whole = Encoder(tuple(Layer(np.asarray(weights), np.asarray(bias)) for weights, bias in hidden))
+    missed = whole(validation) @ np.asarray(output.weights).T + np.asarray(output.bias) - validation
+    return Encoder(whole.layers[: len(ENCODER_WIDTHS)]), float(np.sqrt(np.mean(missed**2)))

@@ -36,7 +36,7 @@ class ClusteredRanking:
         neighbours: int,
     ) -> None:
         self._scorer, self._family, self._neighbours = ranking.scorer, clusters.family, neighbours
-        distances = np.linalg.norm(clusters.centroids - clusters.encoder(star), axis=1)
+        distances = np.linalg.norm(clusters.centroids - clusters.encoder(star[None]), axis=1)
         order = np.argsort(distances).tolist()
         if unknown := set(chosen).difference(order):
             raise HotspecError(

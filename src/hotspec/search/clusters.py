@@ -19,7 +19,7 @@ TRAINING_MODELS = 4000
 _MICROTURBULENCE, _USUAL_MICROTURBULENCE = "vmicro", 15.0
 _MOST_CLUSTERS = 12
 _ELBOW_MODELS = 50_000
-_ARRAYS = ("family", "leaders", "membership", "centroids", "inertia", "losses")
+_ARRAYS = ("family", "leaders", "membership", "centroids", "inertia", "validation_error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +34,8 @@ class Clusters:
     centroids: np.ndarray
     inertia: np.ndarray
     """With 1, 2, ... clusters."""
-    losses: np.ndarray
-    """The autoencoder's mean squared error by epoch, in training and in validation."""
+    validation_error: float
+    """The autoencoder's rms error in flux, on models that it was not trained on."""
 
 
 def families(grid: Grid, possible: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ def find_clusters(index: GridIndex, features: Features, training_models: int) ->
     if not len(leaders):
         raise HotspecError(f"No model of {index.grid.path} is possible; choose other lines.")
     order = np.random.default_rng(0).permutation(len(leaders))
-    encoder, losses = train_encoder(features.of_models, leaders[order[:training_models]])
+    encoder, error = train_encoder(features.of_models, leaders[order[:training_models]])
     codes = encoder.encode(features.of_models, leaders).astype(float)
     sample = codes[order[:_ELBOW_MODELS]]
     most = min(_MOST_CLUSTERS, len(np.unique(sample.round(3), axis=0)))
@@ -85,9 +85,7 @@ def find_clusters(index: GridIndex, features: Features, training_models: int) ->
     inertia = np.array([trial.inertia_ for trial in trials])
     start = trials[elbow(inertia) - 1].cluster_centers_
     final = KMeans(len(start), init=start, tol=1e-4).fit(codes)
-    return Clusters(
-        encoder, family, leaders, final.labels_, final.cluster_centers_, inertia, losses
-    )
+    return Clusters(encoder, family, leaders, final.labels_, final.cluster_centers_, inertia, error)
 
 
 def open_clusters(
@@ -110,7 +108,7 @@ def open_clusters(
             if training_models is None or file.attrs["training_models"] == wanted:
                 layers = (file[f"encoder/{depth}"] for depth in range(len(ENCODER_WIDTHS)))
                 encoder = Encoder(tuple(Layer(g["weights"][:], g["bias"][:]) for g in layers))
-                return Clusters(encoder, *(file[name][:] for name in _ARRAYS))
+                return Clusters(encoder, *(file[name][()] for name in _ARRAYS))
     clusters = find_clusters(index, features, wanted)
     with create_stamped(path, KIND, VERSION, overwrite=True) as file:
         file.attrs.update(fingerprint=index.fingerprint, training_models=wanted)

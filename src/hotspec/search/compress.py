@@ -26,7 +26,7 @@ FAULTS = (
 # Each norm is raised by this fraction of the model's distance from the mean. That covers the
 # float32 coefficients (6e-8), the difference of squares below (3e-7), and the float32 sums of the
 # coarse pass (6e-8 n^1.5 for n terms).
-_COARSE_ROUNDING, _FINE_ROUNDING = 1e-3, 1e-6
+_COARSE_ROUNDING, _FINE_ROUNDING = 3e-4, 1e-6
 
 _SAMPLE_MODELS = 4096
 _MOST_VALUES = 2**25  # fluxes in memory at once
@@ -45,8 +45,9 @@ def write_index(grid: Grid, file: h5py.File) -> None:
         means[name] = _mean(_possible(1 - grid.segments[name].flux(sample)))
     spans = make_spans(grid, {name: mean[:] for name, mean in means.items()})
     tiles = sum(len(span.tiles) for span in spans)
-    # The coarse terms are read for all models at once, and the fine ones for a few.
-    file.create_dataset("coarse", (tiles, COARSE_TERMS + 1, len(grid)), "f4")
+    # Read for all models: the first terms, then the squared norms of the others and of the rest.
+    file.create_dataset("coarse", (tiles, COARSE_TERMS + 2, len(grid)), "f4")
+    # Read for a few: all terms, then the squared norm of the rest.
     file.create_dataset("fine", (tiles, len(grid), FINE_TERMS + 1), "f4")
     faults, done = [np.zeros((0, 3), int)], 0
     with progress_bar("Indexing", len(grid) * sum(len(s.wavelength) for s in spans)) as report:
@@ -114,14 +115,13 @@ def _write_block(
         scale = np.sqrt(span.widths[tile])
         centred = depth[:, tile] - terms[0, tile]
         centred *= scale
-        fine = centred @ (terms[1:, tile] * scale).T
-        coarse, whole = fine[:, :COARSE_TERMS], np.vecdot(centred, centred)
-        file["coarse"][number, :, rows] = _with_rest(coarse, whole, _COARSE_ROUNDING).T
-        file["fine"][number, rows] = _with_rest(fine, whole, _FINE_ROUNDING)
+        fine, whole = centred @ (terms[1:, tile] * scale).T, np.vecdot(centred, centred)
+        first, others = fine[:, :COARSE_TERMS], fine[:, COARSE_TERMS:]
+        rest = np.sqrt(np.maximum(whole - np.vecdot(fine, fine), 0))
+        loose, tight = (
+            (rest + r * np.sqrt(whole)) ** 2 for r in (_COARSE_ROUNDING, _FINE_ROUNDING)
+        )
+        coarse = np.vstack([first.T, np.vecdot(others, others), loose], dtype="f4")
+        file["coarse"][number, :, rows] = coarse
+        file["fine"][number, rows] = np.hstack([fine, tight[:, None]], dtype="f4")
     return records
-
-
-def _with_rest(coefficients: np.ndarray, whole: np.ndarray, rounding: float) -> np.ndarray:
-    """The coefficients, then an upper bound on the squared norm of what they leave out."""
-    rest = np.sqrt(np.maximum(whole - np.vecdot(coefficients, coefficients), 0))
-    return np.column_stack([coefficients, (rest + rounding * np.sqrt(whole)) ** 2]).astype("f4")

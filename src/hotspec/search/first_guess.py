@@ -61,7 +61,7 @@ def _explained(
     data = pixels[slice(*np.searchsorted(pixels.lower, velocity[[0, -1]] + shifts[[0, -1]]))]
     if not len(data):
         return np.zeros(len(rv))
-    data = merge(data, step)
+    data = merge(data, 2 * step)
     mean = index.terms[stretch.span][0, near]
     widths = {"vsini": trial.vsini, "vmacro": trial.vmacro, "sigma": float(data.sigma.mean())}
     profile = broaden(wavelength, mean, wavelength, **widths)

@@ -82,8 +82,9 @@ class GridIndex:
 
     def coefficients(self, tiles: slice, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(rows, terms of each tile), and a bound on the norm of what they leave out."""
-        stored = np.stack([tile.take(rows, axis=0) for tile in self.fine[tiles]], 1, dtype=float)
-        return stored[..., :-1].reshape(len(rows), -1), np.sqrt(stored[..., -1].sum(axis=1))
+        stored = [tile.take(rows, axis=0) for tile in self.fine[tiles]]
+        rest = np.sqrt(np.sum([tile[:, -1] for tile in stored], axis=0, dtype=float))
+        return np.hstack([tile[:, :-1] for tile in stored], dtype=float), rest
 
 
 def _mapped(path: Path, dataset: h5py.Dataset) -> np.ndarray:

@@ -60,7 +60,12 @@ def fit_nuisance(
         rows = np.array([row for row in rows.tolist() if row not in faulty] or rows)
         local = replace(freedom, free=freedom.free.intersection(_PRIORS))
         step, _ = _descend(index, windows, rows, nuisance, local, steps=2)
-    return step.nuisance
+    return replace(step.nuisance, **{k: _in_order(step.nuisance, k, stretches) for k in _PRIORS})
+
+
+def _in_order(nuisance: Nuisance, kind: str, stretches: Sequence[Stretch]) -> dict[str, float]:
+    values = getattr(nuisance, kind)
+    return {stretch.name: values[stretch.name] for stretch in stretches if stretch.name in values}
 
 
 def _descend(

@@ -61,15 +61,21 @@ class Ranking:
                 f"profile, such as {next(iter(scorer.impossible.values()))}; choose other lines."
             )
         self.rescored: dict[int, float] = {}
+        self._fine_scores = np.zeros((len(allowed), 3))
 
     @cached_property
     def _coarse(self) -> np.ndarray:
         return self.scorer.coarse()
 
+    def _fine(self, rows: np.ndarray) -> Scores:
+        new = rows[self._fine_scores[rows, -1] == 0]
+        self._fine_scores[new] = np.column_stack(self.scorer.fine(new)[1:])
+        return Scores(rows, *self._fine_scores[rows].T)
+
     def _shortlist(self, among: np.ndarray, cut: Callable[[np.ndarray], float]) -> Scores:
         rows = np.flatnonzero(among)
         lower = self._coarse if len(rows) == len(among) else self._coarse[rows]
-        return _sift(rows, lower, self.scorer.fine, cut, _FIRST_FINE_BATCH)
+        return _sift(rows, lower, self._fine, cut, _FIRST_FINE_BATCH)
 
     def estimated(self, count: int) -> np.ndarray:
         """The rows of about the `count` best, from the index alone."""
@@ -97,7 +103,7 @@ class Ranking:
 
     def below(self, highest: float) -> np.ndarray:
         """The rows with χ² up to `highest`: in full where that is known, or else from the index."""
-        scores = self.scorer.fine(np.flatnonzero(self.allowed & (self._coarse <= highest)))
+        scores = self._fine(np.flatnonzero(self.allowed & (self._coarse <= highest)))
         known = np.isin(scores.rows, list(self.rescored))
         scores.chi2[known] = [self.rescored[row] for row in scores.rows[known].tolist()]
         return scores.rows[scores.chi2 <= highest]

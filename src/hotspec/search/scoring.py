@@ -20,7 +20,7 @@ _COARSE_BLOCK = 2**14  # models at once, to stay in the processor's cache
 _FINE_BLOCK = 2**11
 _READ_VALUES = 2**23
 _READ_ROWS = 1024  # HDF5 is slow to select many more
-_COARSE_MARGIN, _FINE_MARGIN = 1e-3, 1e-9  # relative, on χ: rounding in float32 and in float64
+_COARSE_MARGIN, _FINE_MARGIN = 1e-4, 1e-9  # relative, on χ: rounding in float32 and in float64
 # Band-limited interpolation at most doubles the energy (of the Nyquist mode); a spline adds none.
 _INTERPOLATION_GAIN = 1.5
 
@@ -79,23 +79,29 @@ class Scorer:
         self._profiles: dict[int, list[np.ndarray]] = {}
 
     def coarse(self) -> np.ndarray:
-        """A lower bound on the χ² of every model."""
+        """A lower bound on the χ² of every model, from its first terms.
+
+        The other terms can shorten only the part of the residual that the basis spans.
+        """
         stored = self.index.coarse
-        steps, floor = [], 0.0
+        steps, inside, outside = [], 0.0, 0.0
         for form in self.forms:
-            matrix, target = _coarse_form(form, stored.shape[1] - 1)
-            steps.append((stored[form.tiles].reshape(-1, stored.shape[2]), matrix, target[:-1]))
-            floor += float(target[-1, 0]) ** 2
+            matrix, target, within, beyond = _coarse_form(form, stored.shape[1] - 2)
+            steps.append((stored[form.tiles].reshape(-1, stored.shape[2]), matrix, target))
+            inside, outside = inside + within, outside + beyond
         lower = np.empty(stored.shape[2], np.float32)
         for start in range(0, len(lower), _COARSE_BLOCK):
             block = slice(start, start + _COARSE_BLOCK)
-            chi2, slack = np.full_like(lower[block], floor), np.zeros_like(lower[block])
+            squares = np.zeros((3, len(lower[block])), np.float32)
             for values, matrix, target in steps:
                 product = matrix @ values[:, block]
-                slack += product[-1]
-                product[:-1] -= target
-                chi2 += np.einsum("ij,ij->j", product[:-1], product[:-1])
-            lower[block] = np.maximum((1 - _COARSE_MARGIN) * np.sqrt(chi2) - np.sqrt(slack), 0) ** 2
+                product[:-2] -= target
+                squares[0] += np.einsum("ij,ij->j", product[:-2], product[:-2])
+                squares[1:] += product[-2:]
+            squares[0] += inside
+            spanned, others, rest = np.sqrt(squares, out=squares)
+            chi = np.sqrt(np.maximum((1 - _COARSE_MARGIN) * spanned - others, 0) ** 2 + outside)
+            lower[block] = np.maximum((1 - _COARSE_MARGIN) * chi - rest, 0) ** 2
         return lower
 
     def fine(self, rows: np.ndarray) -> Scores:
@@ -142,14 +148,22 @@ class Scorer:
         return depths
 
 
-def _coarse_form(form: Form, terms: int) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix from stored values to (prediction, squared slack), and the (target, floor)."""
-    tiles = form.tiles.stop - form.tiles.start
-    columns = np.arange(len(form.basis)).reshape(tiles, -1)[:, :terms].ravel()
-    triangle = np.zeros((len(columns) + 1,) * 2)
-    reduced = np.linalg.qr(form.triangle[:, [*columns, -1]], mode="r")
-    triangle[: len(reduced)] = reduced
-    matrix = np.zeros((len(triangle), tiles, terms + 1), np.float32)
-    matrix[..., :-1] = triangle[:, :-1].reshape(len(triangle), tiles, terms)
-    matrix[-1, :, -1] = form.gain**2
-    return matrix.reshape(len(triangle), -1), triangle[:, -1:].astype(np.float32)
+def _coarse_form(form: Form, terms: int) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """A matrix from stored values to a prediction and two squared slacks, and the target.
+
+    Then the χ² that these terms cannot change: within the span of the basis, and beyond it.
+    """
+    columns = np.arange(len(form.basis)).reshape(form.tiles.stop - form.tiles.start, -1)
+    first, others = columns[:, :terms].ravel(), columns[:, terms:].ravel()
+    spanned, beyond = np.split(form.triangle, [columns.size])
+    triangle, within = np.split(np.linalg.qr(spanned[:, [*first, -1]], mode="r"), [len(first)])
+    matrix = np.zeros((len(triangle) + 2, len(columns), terms + 2), np.float32)
+    matrix[:-2, :, :-2] = triangle[:, :-1].reshape(len(triangle), len(columns), terms)
+    matrix[-2, :, -2], matrix[-1, :, -1] = np.linalg.norm(spanned[:, others], 2) ** 2, form.gain**2
+    target = triangle[:, -1:].astype(np.float32)
+    return (
+        matrix.reshape(len(matrix), -1),
+        target,
+        float(np.sum(within**2)),
+        float(np.sum(beyond**2)),
+    )

@@ -227,5 +227,5 @@ def _warnings(comparison: Comparison, asked: Sequence[Line], chi2: float) -> Ite
     if chi2 > _POOR_FIT * scorer.pixels + 4 * math.sqrt(2 * scorer.pixels):
         yield (
             f"The best model has χ² = {chi2 / scorer.pixels:.1f} a pixel: the grid is coarser than "
-            "the data, or does not hold this star. Look at the plots."
+            "the data, lacks this star, or the velocities are wrong. Look at the plots."
         )

@@ -1,0 +1,1 @@
+from toy_grids import private_cache  # noqa: F401
