@@ -1,6 +1,7 @@
 """The continuum's surface flux, which weighs the two stars of a binary."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +13,8 @@ _NODES_PER_SEGMENT = 200
 _MOST_MODELS = 2000
 
 
-class Continuum(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Continuum:
     """At each `wavelength`, ln flux is quadratic in the scaled labels."""
 
     inputs: Inputs

@@ -16,7 +16,7 @@ from hotspec.emulators.network import Network
 from hotspec.emulators.notes import Notes
 from hotspec.emulators.overlap import Overlaps
 from hotspec.emulators.regressor import Regressor, padded
-from hotspec.emulators.tiles import Tile
+from hotspec.emulators.tiles import Tile, between
 from hotspec.errors import HotspecError
 from hotspec.grids.domain import Domain
 from hotspec.lines import Range, find_line
@@ -173,7 +173,7 @@ class Emulator:
             total = np.zeros((len(rows), len(wavelength)))
             for name in pieces:
                 own = self.segments[name]
-                inside = _between(wavelength, own[0], own[-1])
+                inside = between(wavelength, own[0], own[-1])
                 share = self._overlaps.share(name, wavelength[inside]) ** (2 if errors else 1)
                 values = self._segment(name, slice(0, len(own)), rows, errors=errors)
                 for row, profile in zip(total, values, strict=True):
@@ -189,7 +189,7 @@ class Emulator:
                 return {found.name: slice(0, len(self.segments[found.name]))}
             margin = 0 if found.exact else _LINE_MARGIN
             lower, upper = found.lower - margin, found.upper + margin
-        pieces = {name: _between(pixels, lower, upper) for name, pixels in self.segments.items()}
+        pieces = {name: between(pixels, lower, upper) for name, pixels in self.segments.items()}
         pieces = {name: pixels for name, pixels in pieces.items() if pixels.stop > pixels.start}
         if not pieces:
             raise HotspecError(
@@ -221,10 +221,6 @@ class Emulator:
             )
             start += len(tile.basis)
         return result[:, pixels.start - first : pixels.stop - first]
-
-
-def _between(wavelength: np.ndarray, lower: float, upper: float) -> slice:
-    return slice(int(wavelength.searchsorted(lower)), int(wavelength.searchsorted(upper, "right")))
 
 
 def _call(function: "Partial", labels: Array) -> Array:

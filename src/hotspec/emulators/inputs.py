@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hotspec.grids.domain import Domain
 
@@ -12,6 +13,13 @@ Array = Any  # of NumPy or of JAX: the maths is written against the array namesp
 # Spectra are smoother in ln √(label² + s²) for these labels. Microturbulence adds in quadrature to
 # a thermal speed of about 5 km/s.
 _SOFTENING = {"teff": 0.0, "he": 0.0, "vmicro": 5.0}
+
+_METALS = ("c", "n", "o", "ne", "na", "mg", "al", "si", "p", "s", "ar", "ca", "fe", "ni")
+
+
+def is_abundance(names: Sequence[str]) -> np.ndarray:
+    """Which labels are metal abundances: each shapes its own lines, and hardly any others."""
+    return np.isin([name.lower() for name in names], _METALS)
 
 
 class Inputs(NamedTuple):
@@ -25,7 +33,7 @@ class Inputs(NamedTuple):
 
     @classmethod
     def linear(
-        cls, domain: Domain, names: Sequence[str], centre: Sequence[float], scale: Sequence[float]
+        cls, domain: Domain, names: Sequence[str], centre: ArrayLike, scale: ArrayLike
     ) -> Self:
         """The labels `names`, in that order, as (label - centre)/scale."""
         columns = np.array([domain.names.index(name) for name in names], np.int32)

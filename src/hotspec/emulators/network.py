@@ -1,7 +1,7 @@
 """Dense networks as regressors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -75,6 +75,13 @@ class Network:
     @property
     def size(self) -> int:
         return len(self.output.bias)
+
+    def subset(self, columns: np.ndarray) -> Self:
+        error = self.error and MeasuredError(*(array[columns] for array in self.error))
+        return replace(self, output=Layer(*(array[columns] for array in self.output)), error=error)
+
+    def with_scaled_error(self, factors: np.ndarray) -> Self:
+        return replace(self, error=self.error and self.error.scaled(factors))
 
     def predict(self, labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         output = Layer(*(array[columns] for array in self.output))

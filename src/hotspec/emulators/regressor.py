@@ -1,6 +1,6 @@
 """What an emulator asks of whatever maps labels to its tiles' coefficients."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
@@ -14,6 +14,12 @@ class Regressor(Protocol):
     @property
     def size(self) -> int:
         """The number of outputs."""
+
+    def subset(self, columns: np.ndarray) -> Self:
+        """The same regressor with only those outputs."""
+
+    def with_scaled_error(self, factors: np.ndarray) -> Self:
+        """The same regressor with each output's error multiplied by its factor."""
 
     def predict(self, labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The outputs, in NumPy."""

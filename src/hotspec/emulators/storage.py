@@ -11,7 +11,9 @@ import numpy as np
 
 from hotspec.emulators.continuum import Continuum
 from hotspec.emulators.emulator import Emulator
+from hotspec.emulators.gp import GaussianProcess
 from hotspec.emulators.inputs import Inputs
+from hotspec.emulators.kernels import Kernel
 from hotspec.emulators.measured_error import MeasuredError
 from hotspec.emulators.network import Layer, Network
 from hotspec.emulators.notes import Notes
@@ -25,7 +27,10 @@ VERSION = 1
 BUILT_IN = Path(__file__).with_name("builtin.h5")
 
 # The only classes that a file can name.
-_RECORDS = {kind.__name__: kind for kind in (Continuum, Inputs, Layer, MeasuredError, Network)}
+_RECORDS = {
+    kind.__name__: kind
+    for kind in (Continuum, GaussianProcess, Inputs, Kernel, Layer, MeasuredError, Network)
+}
 _LARGE = 100_000  # values, above which a matrix is worth storing in 16 bits
 
 

@@ -1,6 +1,8 @@
 """Tiles: short stretches of a segment, each a linear combination of a few basis spectra."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -10,9 +12,9 @@ import numpy as np
 class Tile:
     """Over `pixels` of a segment, depth = 1 - flux = mean + coefficients @ basis.
 
-    `eigenvalues` (K,) are the variances of the coefficients over the training grid, descending, for
-    a scree plot; they are zero where the basis is not a PCA. `truncation` (P,) is the one-sigma
-    flux error that the basis cannot express.
+    The basis spans the tile's leading principal components, and may be a rotation of them.
+    `eigenvalues` (K,) are those components' variances, descending, for a scree plot; they are zero
+    where there was no PCA. `truncation` (P,) is the one-sigma flux error outside the basis.
     """
 
     segment: str
@@ -27,3 +29,14 @@ class Tile:
         """A whole segment whose coefficients are the normalised fluxes themselves."""
         ones, zeros = np.ones(size, np.float32), np.zeros(size, np.float32)
         return cls(segment, slice(0, size), ones, -np.diag(ones), zeros, zeros)
+
+
+def columns_of(tiles: Sequence[Tile]) -> list[slice]:
+    """Where each tile's coefficients lie when those of all the `tiles` are put end to end."""
+    edges = np.cumsum([0, *(len(tile.basis) for tile in tiles)]).tolist()
+    return [slice(*ends) for ends in pairwise(edges)]
+
+
+def between(wavelength: np.ndarray, lower: float, upper: float) -> slice:
+    """The pixels from `lower` to `upper`, both included."""
+    return slice(int(wavelength.searchsorted(lower)), int(wavelength.searchsorted(upper, "right")))
