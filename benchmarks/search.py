@@ -26,7 +26,7 @@ from hotspec.workflows.search import index_grid, search_grid
 MICROTURBULENCES = (1, 5, 8, 10, 15, 20)  # ISOSCELES goes to 25 km/s, and the emulator to 20
 TOP = 10
 BATCH = 4096
-CONVOLVED_MODELS = 8192
+CONVOLVED_MODELS = 4096  # the time of the rest is in proportion
 
 
 def draw_labels(emulator, count, generator):
@@ -117,40 +117,38 @@ def comparisons(grid, star, velocities, lines):
         yield segment, operator, 1 - star.flux[used], star.error[used]
 
 
-def by_convolution(grid, star, velocities, lines, models):
-    """Read, convolve and compare each of the first `models`, 64 at a time."""
-    chi2 = np.zeros(models)
+def by_convolution(grid, star, velocities, lines, batches):
+    """Read, convolve and compare each model of the `batches` of rows, in float64."""
+    chi2 = 0
     for segment, operator, depth, error in comparisons(grid, star, velocities, lines):
-        for start in range(0, models, 64):
-            rows = slice(start, min(start + 64, models))
-            chi2[rows] += (((operator(1 - segment.flux(rows)) - depth) / error) ** 2).sum(axis=1)
+        residuals = ((1 - operator(segment.flux(rows)) - depth) / error for rows in batches)
+        chi2 += np.concatenate([np.vecdot(residual, residual) for residual in residuals])
     return chi2
 
 
-def by_matrix(grid, star, velocities, lines, dtype):
-    """Read and compare every model in batches, with the broadening as one dense matrix a line."""
+def by_matrix(grid, star, velocities, lines):
+    """Read and compare every model in float32 batches, with one dense matrix a line."""
     chi2 = np.zeros(len(grid))
     for segment, operator, depth, error in comparisons(grid, star, velocities, lines):
         system = np.vstack([operator(np.eye(POINTS)), depth]) / error
         # With more pixels than points, an orthogonal change of axes leaves fewer and the same χ².
-        system = np.linalg.qr(system.T, mode="r").T.astype(dtype)
+        system = np.linalg.qr(system.T, mode="r").T.astype("f4")
         for start in range(0, len(grid), BATCH):
             rows = slice(start, start + BATCH)
-            residual = np.subtract(1, segment.flux(rows), dtype=dtype) @ system[:-1]
+            residual = (1 - segment.flux(rows)) @ system[:-1]
             residual -= system[-1]
             chi2[rows] += np.vecdot(residual, residual)
     return chi2
 
 
 def true_top(grid, number, star, velocities, lines):
-    """The brute-force top ten in float64, as (rows, χ²)."""
-    kept = grid.path.with_name(
-        f"{grid.path.stem}-star{number}-{sum(len(line.flux) for line in lines)}.npy"
-    )
+    """The top ten as (rows, χ²): every model by matrix, then the best 64 by convolution."""
+    pixels = sum(len(line.flux) for line in lines)
+    kept = grid.path.with_name(f"{grid.path.stem}-star{number}-{pixels}.npy")
     if not kept.exists():
-        chi2 = by_matrix(grid, star, velocities, lines, float)
-        rows = np.argsort(chi2, kind="stable")[:TOP]
-        np.save(kept, [rows, chi2[rows]])
+        rows = np.sort(np.argsort(by_matrix(grid, star, velocities, lines))[:64])
+        chi2 = by_convolution(grid, star, velocities, lines, [rows])
+        np.save(kept, np.array([rows, chi2])[:, np.argsort(chi2, kind="stable")[:TOP]])
     rows, chi2 = np.load(kept)
     return rows.astype(int).tolist(), chi2
 
@@ -217,11 +215,12 @@ def exact_part(path, stars):
     convolved, multiplied, fitted, found = [], [], [], 0
     with index_grid(path) as index:
         some = min(CONVOLVED_MODELS, len(index))
+        batches = [slice(start, min(start + 64, some)) for start in range(0, some, 64)]
         for star, result in list(zip(stars, results, strict=True))[:5]:
             with timed(convolved):
-                by_convolution(index.grid, *star, result.lines, some)
+                by_convolution(index.grid, *star, result.lines, batches)
             with timed(multiplied):
-                by_matrix(index.grid, *star, result.lines, np.float32)
+                by_matrix(index.grid, *star, result.lines)
         for (star, _), result in zip(stars, results, strict=True):
             with timed(fitted):
                 matches = search_grid(index, star).matches
@@ -239,15 +238,18 @@ def exact_part(path, stars):
 def clustered_part(path, stars):
     index_grid(path).close()
     report = {"indexing": command("grid", "index", path, "--method", "clustered", "--overwrite")}
-    times, found = [], 0
     with index_grid(path) as index:
-        for star, velocities in stars:
-            with timed(times):
-                result = search_grid(index, star, method="clustered", **velocities)
-            best = search_grid(index, star, top=1, **velocities).matches[0]
-            found += result.matches[0].index == best.index
-    sizes = sorted(cluster.models for cluster in result.clusters)
-    return report | {"clusters": sizes, "query": seconds(times), "found_best": found}
+        best = [search_grid(index, star, top=1, **given).matches[0] for star, given in stars]
+        for name, deconvolve in {"default": True, "as_published": False}.items():
+            times, found = [], 0
+            for (star, given), truth in zip(stars, best, strict=True):
+                with timed(times):
+                    result = search_grid(
+                        index, star, method="clustered", deconvolve=deconvolve, **given
+                    )
+                found += result.matches[0].index == truth.index
+            report[name] = {"query": seconds(times), "found_best": found}
+    return report | {"stars": len(stars), "clusters": sorted(c.models for c in result.clusters)}
 
 
 def scaling_part(path, large, stars):

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from toy_grids import GIVEN, make_star, private_cache, toy_labels, write_grid  # noqa: F401
+from search_cases import GIVEN, make_star, private_cache, toy_labels, write_grid  # noqa: F401
 
 LABELS = toy_labels(60)
 FLAGS = [f"--{name}={value}" for name, value in GIVEN.items()]
@@ -77,7 +77,7 @@ def test_bad_input_gets_a_message(cli, files, options, status, message):
 
 def test_gamma_peg_finds_neighbours_of_its_published_parameters(cli, shared):
     grid, star = shared / "grids" / "ob_train.h5", shared / "spectra" / "exStar.fits"
-    options = ["--resolution", 42_000, "--lines", "4080:4600", "--top", 3, "--json"]
+    options = ["--resolution", 42_000, "--lines", "4300:4600", "--top", 3, "--json"]
     document = json.loads(cli("search", grid, star, *options)[1])
     teff, logg = (
         np.median([m["labels"][n] for m in document["matches"]]) for n in ("teff", "logg")

@@ -1,1 +1,1 @@
-from toy_grids import private_cache  # noqa: F401
+from search_cases import private_cache  # noqa: F401

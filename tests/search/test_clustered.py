@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from toy_grids import GIVEN, brute_force, make_star, rows_of, toy_labels, write_grid
+from search_cases import GIVEN, brute_force, make_star, rows_of, toy_labels, write_grid
 
 from hotspec import HotspecError
 from hotspec.search import clusters as clustering
@@ -13,20 +13,40 @@ STAR = make_star(LABELS, 30, vsini=20)
 OPTIONS = GIVEN | {"method": "clustered", "vsini": 20}
 
 
+@pytest.fixture(autouse=True)
+def narrow_network(monkeypatch):
+    for module in ("autoencoder", "clusters"):
+        monkeypatch.setattr(f"hotspec.search.{module}.ENCODER_WIDTHS", (64, 32, 16, 12))
+
+
 @pytest.fixture(scope="module")
 def grid(tmp_path_factory):
     return write_grid(tmp_path_factory.mktemp("grid") / "grid.h5", LABELS)
 
 
 def test_the_second_pass_finds_the_microturbulence(grid):
-    result = search_grid(grid, STAR, neighbours=20, **OPTIONS)
+    result = search_grid(grid, STAR, **OPTIONS)
     assert result.matches[0].index == 30
     assert result.matches[0].labels["vmicro"] == 5
-    assert result.rescored == 20 * 3
+    assert result.rescored == 3 * min(100, result.clusters[0].models)
     assert sum(cluster.models for cluster in result.clusters) == 400
     distances = [cluster.distance for cluster in result.clusters]
     assert distances == sorted(distances)
     assert [c.searched for c in result.clusters] == [True] + [False] * (len(distances) - 1)
+
+
+def test_a_sharp_lined_star_is_classified_alike_as_it_is_and_deconvolved(grid):
+    star = make_star(LABELS, 31, vsini=0, vmacro=0, offsets={"HGAMMA": 0.02}, snr=1000)
+    options = OPTIONS | {"vsini": 0, "vmacro": 0, "offsets": {"HGAMMA": 0.02}}
+    one, other = (search_grid(grid, star, deconvolve=way, **options) for way in (True, False))
+    assert one.matches[0].index == other.matches[0].index == 31
+    assert one.clusters[-1].distance == pytest.approx(other.clusters[-1].distance, rel=0.1)
+
+
+def test_a_fast_rotator_that_lacks_a_line_finds_its_cluster(grid):
+    star = make_star(LABELS, 61, vsini=250, snr=1000)
+    result = search_grid(grid, star, masks="4540:4570", **OPTIONS | {"vsini": 250})
+    assert result.matches[0].index == 61
 
 
 def test_a_chosen_cluster_gives_its_own_nearest_models(grid):

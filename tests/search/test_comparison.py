@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from toy_grids import GIVEN, RESOLUTION, make_star, toy_labels, write_grid
+from search_cases import GIVEN, RESOLUTION, make_star, toy_labels, write_grid
 
 from hotspec import Spectrum
 from hotspec.workflows.search import search_grid

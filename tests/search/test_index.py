@@ -5,7 +5,7 @@ import time
 import h5py
 import numpy as np
 import pytest
-from toy_grids import GIVEN, make_star, rows_of, toy_labels, write_grid
+from search_cases import GIVEN, make_star, rows_of, toy_labels, write_grid
 
 from hotspec import HotspecError
 from hotspec.search import cache, compress
@@ -40,7 +40,7 @@ def test_a_grid_edited_in_place_is_indexed_again(grid, monkeypatch, tick):
     result = search_grid(grid, STAR, **GIVEN)
     assert result.matches[0].index == 40
     assert "indexed again" in result.warnings[0]
-    assert os.listdir(grid.parent) == ["grid.h5"]
+    assert list(grid.parent.iterdir()) == [grid]
 
 
 def test_an_unchanged_grid_is_not_read_again(grid, monkeypatch):

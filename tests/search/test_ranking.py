@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from toy_grids import GIVEN, brute_force, make_star, roughen, rows_of, toy_labels, write_grid
+from search_cases import GIVEN, brute_force, make_star, roughen, rows_of, toy_labels, write_grid
 
 from hotspec import HotspecError
 from hotspec.workflows.search import search_grid

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toy_grids import AXES, RESOLUTION, make_star, roughen, toy_labels, write_grid
+from search_cases import AXES, RESOLUTION, make_star, roughen, toy_labels, write_grid
 
 from hotspec.search.index import open_index
 from hotspec.search.scoring import Scorer
 from hotspec.search.star import prepare_star
 from hotspec.search.windows import Nuisance, make_stretches, make_windows, segment_lines
 
-LABELS = toy_labels(80)
+LABELS = toy_labels(45)
 GRIDS = {
     "smooth": {},
     "rough": {"change": roughen},

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from toy_grids import toy_labels, write_grid
+from search_cases import toy_labels, write_grid
 
 from hotspec import HotspecError
 from hotspec.grids.grid import Grid

@@ -1,6 +1,15 @@
 import numpy as np
 import pytest
-from toy_grids import AXES, GIVEN, brute_force, make_star, rows_of, toy_flux, toy_labels, write_grid
+from search_cases import (
+    AXES,
+    GIVEN,
+    brute_force,
+    make_star,
+    rows_of,
+    toy_flux,
+    toy_labels,
+    write_grid,
+)
 
 from hotspec import HotspecError, Spectrum
 from hotspec.workflows.search import search_grid

@@ -39,7 +39,7 @@ def _star(text: str, *names: str, **details: Any) -> Any:
 
 
 def _clustered(text: str, **details: Any) -> Any:
-    return _option("The clustered method", text, metavar="N", **details)
+    return _option("The clustered method", text, **details)
 
 
 GridFile = Annotated[Path, typer.Argument(metavar="GRID", help="Grid file.")]
@@ -74,6 +74,7 @@ def search(
     per_top: Annotated[int, typer.Option(min=1, help="How many for each value.")] = 1,
     cluster: Annotated[list[int] | None, _clustered("Search this one, not the nearest.")] = None,
     neighbours: Annotated[int | None, _clustered("Models in the second pass; 100.", min=1)] = None,
+    deconvolve: Annotated[bool, _clustered("Remove the broadening to find the cluster.")] = True,
     index: Annotated[Path | None, typer.Option(help="Index file; in the cache by default.")] = None,
     out: Annotated[Path | None, typer.Option(help="Folder for the table and the plots.")] = None,
     overwrite: Overwrite = False,
@@ -113,6 +114,7 @@ def search(
         fit_offsets=fit_offsets,
         clusters=cluster or (),
         neighbours=neighbours,
+        deconvolve=deconvolve,
         index=index,
         resolution=resolution,
         fwhm=fwhm,
@@ -142,7 +144,7 @@ def index_command(
     method: MethodOption = Method.exact,
     lines: Lines = None,
     training_models: Annotated[
-        str | None, _clustered("Models that train the autoencoder: 4000, or all.")
+        str | None, _clustered("Models that train the autoencoder: 4000, or all.", metavar="N|all")
     ] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -160,8 +162,8 @@ def index_command(
     with index_grid(grid, out=out, method=method.value, **options) as index:
         impossible = [{"index": row, "reason": why} for row, why in index.impossible().items()]
         models, path, origin = len(index), str(index.path), index.origin
-    if origin == "replaced":
-        warn(f"{grid} had changed since it was indexed, so it was indexed again.")
+        for message in index.warnings:
+            warn(message)
     if as_json:
         print_json({"index": path, "origin": origin, "models": models, "impossible": impossible})
         return

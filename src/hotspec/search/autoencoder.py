@@ -60,7 +60,7 @@ def train_encoder(vectors: Vectors, rows: np.ndarray) -> tuple[Encoder, float]:
             some = generator.choice(training, min(len(training), _IN_MEMORY), replace=False)
             batch = jnp.asarray(vectors(some))
             problem = problem._replace(x=batch, y=batch)
-            (state,) = descent.descend(method, problem, state, rates[stage, None], seed=stage)
+            state = descent.descend(method, problem, state, rates[stage], [stage])
             report(stage + 1)
     hidden, output = descent.layers(state.weights, problem)
     whole = Encoder(tuple(Layer(np.asarray(weights), np.asarray(bias)) for weights, bias in hidden))

@@ -7,10 +7,12 @@ import numpy as np
 
 from hotspec.errors import HotspecError
 from hotspec.search.clusters import Clusters
+from hotspec.search.features import Features
 from hotspec.search.ranking import Ranking, in_order
-from hotspec.search.scoring import Scores
+from hotspec.search.scoring import Scorer, Scores
 
 NEIGHBOURS = 100
+_MIXED = 500
 _TREE_VALUES = 2**22  # coordinates in one tree
 _LEAF_SIZE = 1000  # a tree answers one query, so a deep one would not repay its building
 
@@ -22,6 +24,19 @@ class Cluster:
     """From the star's code to the centroid."""
     models: int
     searched: bool
+
+
+def deconvolved(scorer: Scorer, features: Features, clusters: Clusters) -> np.ndarray:
+    """The star's features without its broadening, which the autoencoder has never seen.
+
+    They are those of the mixture of models that fits it best, with the grid's own spread as prior.
+    """
+    rows = np.setdiff1d(clusters.leaders, list(scorer.impossible), assume_unique=True)
+    rows = np.random.default_rng(0).choice(rows, min(len(rows), _MIXED), replace=False)
+    points, vectors = scorer.coordinates(rows), features.of_models(rows)
+    centred, centre = points - points.mean(axis=0), vectors.mean(axis=0)
+    normal = centred @ centred.T + len(rows) * np.eye(len(rows))
+    return centre - np.linalg.solve(normal, centred @ points.mean(axis=0)) @ (vectors - centre)
 
 
 class ClusteredRanking:
@@ -63,12 +78,10 @@ class ClusteredRanking:
         """By the Euclidean distance of broadened model and star, in units of the errors."""
         from sklearn.neighbors import BallTree
 
-        index, forms = self._scorer.index, self._scorer.forms
-        size = max(_TREE_VALUES // sum(len(form.triangle) for form in forms), 1)
+        size = max(_TREE_VALUES // sum(len(form.triangle) for form in self._scorer.forms), 1)
         nearest, distances = [], []
         for some in np.array_split(rows, -(-len(rows) // size)):
-            # These coordinates keep distances, need few dimensions, and put the star at zero.
-            points = np.hstack([f.residual(index.coefficients(f.tiles, some)[0]) for f in forms])
+            points = self._scorer.coordinates(some)
             tree = BallTree(points, leaf_size=_LEAF_SIZE)
             distance, found = tree.query(np.zeros_like(points[:1]), min(count, len(some)))
             nearest.append(some[found[0]])

@@ -57,21 +57,28 @@ def compare(
             found = compare(index, star.without(sign), stretches, freedom, allowed)
             remark = f"{_GAS[sign]} are present, so their ranges were set aside."
             return replace(found, remarks=(remark, *found.remarks))
-    if not freedom.on_demand or not _is_clear(
-        residual @ residual - len(residual), len(residual), star
-    ):
-        return found
-    wider = replace(freedom, free=freedom.free | freedom.on_demand)
-    excess = _least_excess(found, seen, freedom)
-    gain, added = excess - _least_excess(found, seen, wider), len(freedom.on_demand) * len(seen)
-    if gain < _PROMISING * excess or not _is_clear(gain - added, added + 50, star):
-        return found
-    corrected = _compare(index, star, stretches, wider, allowed)
-    left = _least_excess(corrected, _templates(corrected.ranking), wider)
-    if left > (1 - _CONVINCING) * excess and _is_clear(left, len(residual), star):
-        return found
-    names = " and ".join(sorted(freedom.on_demand))
-    return replace(corrected, remarks=(f"No model fits as it is, so {names} were fitted.",))
+    if freedom.on_demand and _is_clear(residual @ residual - len(residual), len(residual), star):
+        wider = replace(freedom, free=freedom.free | freedom.on_demand)
+        excess = _least_excess(found, seen, freedom)
+        gain, added = excess - _least_excess(found, seen, wider), len(freedom.on_demand) * len(seen)
+        if gain > _PROMISING * excess and _is_clear(gain - added, added + 50, star):
+            corrected = _compare(index, star, stretches, wider, allowed)
+            if _is_convincing(corrected, wider, excess, star):
+                remark = f"No model fits as it is, so {' and '.join(sorted(freedom.on_demand))}"
+                return replace(corrected, remarks=(f"{remark} were fitted.",))
+    return found
+
+
+def _is_convincing(corrected: Comparison, freedom: Freedom, excess: float, star: Star) -> bool:
+    """Whether the corrections leave only noise, or remove more than a gap in the grid hides."""
+    windows, seen = corrected.ranking.scorer.windows, _templates(corrected.ranking)
+    pixels, pairs = corrected.ranking.scorer.pixels, list(zip(windows, seen, strict=True))
+    best = sum(np.sum(((w.depth - depths[0]) * w.weight) ** 2) for w, depths in pairs)
+    if not _is_clear(best - pixels, pixels, star):
+        return True
+    gaps = np.sum([(((d[1:6] - d[0]) * w.weight) ** 2).sum(axis=1) for w, d in pairs], axis=0)
+    gain = excess - _least_excess(corrected, seen, freedom)
+    return bool(gain > _CONVINCING * excess and gain > gaps.max() > 0)
 
 
 def _templates(ranking: Ranking) -> list[np.ndarray]:

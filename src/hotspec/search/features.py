@@ -68,9 +68,3 @@ class Features:
             flux = np.interp(at, pixels.centre, pixels.flux, left=np.nan, right=np.nan)
             parts.append(np.nan_to_num(1 - flux / (1 + nuisance.offsets.get(name, 0.0)) - terms[0]))
         return np.concatenate(parts, dtype=np.float32)
-
-
-def observed(lines: Sequence[Line], pixels: Pixels) -> list[Line]:
-    """The lines of which the spectrum has a pixel; all of them if it has none."""
-    ends = np.searchsorted(pixels.centre, to_velocity([(ln.lower, ln.upper) for ln in lines]))
-    return [line for line, (a, b) in zip(lines, ends, strict=True) if a < b] or list(lines)

@@ -51,6 +51,11 @@ class GridIndex:
     def close(self) -> None:
         self.grid.file.close()
 
+    @property
+    def warnings(self) -> list[str]:
+        stale = f"{self.grid.path} had changed since it was indexed, so it was indexed again."
+        return [stale] if self.origin == "replaced" else []
+
     def require_current(self) -> None:
         if not self.grid.file:
             raise HotspecError(f"The index of {self.grid.path} is closed; call index_grid again.")

@@ -5,7 +5,7 @@ fitted to the best linear mixture of the leading models instead, and those are t
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +60,8 @@ def fit_nuisance(
         rows = np.array([row for row in rows.tolist() if row not in faulty] or rows)
         local = replace(freedom, free=freedom.free.intersection(_PRIORS))
         step, _ = _descend(index, windows, rows, nuisance, local, steps=2)
-    return replace(step.nuisance, **{k: _in_order(step.nuisance, k, stretches) for k in _PRIORS})
+    shifts, offsets = (_in_order(step.nuisance, kind, stretches) for kind in _PRIORS)
+    return replace(step.nuisance, shifts=shifts, offsets=offsets)
 
 
 def _in_order(nuisance: Nuisance, kind: str, stretches: Sequence[Stretch]) -> dict[str, float]:
@@ -173,7 +174,7 @@ def _limits(key: Key, start: Step, windows: Sequence[Window]) -> tuple[float, fl
 
 
 def _moved(nuisance: Nuisance, changes: dict[Key, float]) -> Nuisance:
-    fields = vars(nuisance) | {kind: dict(getattr(nuisance, kind)) for kind in _PRIORS}
+    fields = asdict(nuisance)
     for (kind, name), change in changes.items():
         if kind in _PRIORS:
             fields[kind][name] = fields[kind].get(name, 0.0) + change

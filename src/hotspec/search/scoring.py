@@ -45,7 +45,7 @@ class Form:
         observed = window.observe(np.vstack([basis, ends]))
         self.mean, self.basis = observed[0], observed[1:-2]
         system = np.vstack([self.basis, window.depth - self.mean]) * window.weight
-        self.triangle = np.linalg.qr(system.T, mode="r")
+        self.triangle = np.asarray(np.linalg.qr(system.T, mode="r"))
         self.gain = _gain(window, observed[-2:])
 
     def residual(self, coefficients: np.ndarray) -> np.ndarray:
@@ -116,6 +116,12 @@ class Scorer:
                 slack = form.gain * rest + _FINE_MARGIN * (chi + form.gain)
                 totals[:, block] += np.square([np.maximum(chi - slack, 0), chi, chi + slack])
         return Scores(rows, *totals)
+
+    def coordinates(self, rows: np.ndarray) -> np.ndarray:
+        """The broadened, compressed models as points whose distance from zero is their χ."""
+        return np.hstack(
+            [f.residual(self.index.coefficients(f.tiles, rows)[0]) for f in self.forms]
+        )
 
     def full(self, rows: np.ndarray) -> Scores:
         """χ² of the models as the grid has them."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -50,10 +50,11 @@ class Span:
         segments = list(self.segments.values())
         if not self.blends:
             return np.subtract(1, segments[0].flux(rows, pixels), dtype=float)
-        return sum(
+        parts = (
             np.subtract(1, segment.flux(rows), dtype=float) @ blend[pixels].T
             for segment, blend in zip(segments, self.blends, strict=True)
         )
+        return reduce(np.add, parts)
 
 
 def overlapping(grid: Grid) -> list[list[str]]:

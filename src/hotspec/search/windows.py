@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -52,7 +53,7 @@ def segment_lines(index: GridIndex, specs: Sequence[str | Range] = ()) -> list[L
 
 def make_stretches(index: GridIndex, lines: Sequence[Line]) -> list[Stretch]:
     """The parts of `lines` that the grid covers. Long ones are cut at the centres of tiles."""
-    stretches = []
+    stretches: list[Stretch] = []
     for line in lines:
         pieces = []
         for span in index.spans:
@@ -108,10 +109,14 @@ class Window:
         """The same pixels with other velocities and another continuum."""
         return replace(self, **_motion(self.stretch, nuisance))
 
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        return self.observe(np.eye(self.model_pixels.stop - self.model_pixels.start))
+
     def observe(self, depth: np.ndarray) -> np.ndarray:
         """Depths (models, model pixels), broadened, shifted and averaged over the star's pixels."""
         if len(depth) > depth.shape[1]:
-            return depth @ self.observe(np.eye(depth.shape[1]))
+            return depth @ self._matrix
         wavelength = self.span.wavelength[self.model_pixels]
         edges = to_wavelength(self.data.lower), to_wavelength(self.data.upper)
         motion = {"rv": self.rv, "vsini": self.vsini, "vmacro": self.vmacro, "sigma": self.sigma}

@@ -14,10 +14,10 @@ from hotspec.files import FilePath
 from hotspec.lines import Line, Range, parse_range
 from hotspec.results.search import Acceptable, ComparedLine, Match, SearchResult
 from hotspec.search import selection
-from hotspec.search.clustered import NEIGHBOURS, ClusteredRanking
+from hotspec.search.clustered import NEIGHBOURS, ClusteredRanking, deconvolved
 from hotspec.search.clusters import open_clusters
 from hotspec.search.comparison import Comparison, compare
-from hotspec.search.features import Features, feature_lines, observed
+from hotspec.search.features import Features, feature_lines
 from hotspec.search.freedom import freedom_of
 from hotspec.search.index import GridIndex, open_index
 from hotspec.search.ranking import Ranking
@@ -80,6 +80,7 @@ def search_grid(
     fit_offsets: bool | None = None,
     clusters: Sequence[int] = (),
     neighbours: int | None = None,
+    deconvolve: bool = True,
     index: FilePath | None = None,
     **reading: Any,
 ) -> SearchResult:
@@ -92,7 +93,9 @@ def search_grid(
     `limits` maps labels to a value or a (lower, upper) pair. `per` names labels for each of whose
     values the best `per_top` models are wanted. The manual's search page has the rest.
     """
-    clustered = _is_clustered(method, clusters=clusters, neighbours=neighbours)
+    clustered = _is_clustered(
+        method, clusters=clusters, neighbours=neighbours, deconvolve=not deconvolve
+    )
     neighbours = NEIGHBOURS if neighbours is None else neighbours
     for name, count in {"top": top, "per_top": per_top, "neighbours": neighbours}.items():
         _require_count(name, count)
@@ -114,9 +117,12 @@ def search_grid(
         comparison = compare(opened, star, stretches, freedom, allowed)
         ranking: Ranking | ClusteredRanking = comparison.ranking
         if clustered:
-            features = Features(opened, observed(chosen, star.pixels))
-            vector = features.of_star(star.pixels, comparison.nuisance)
+            features = Features(opened, chosen)
             found = open_clusters(opened, features)
+            if deconvolve:
+                vector = deconvolved(comparison.ranking.scorer, features, found)
+            else:
+                vector = features.of_star(star.pixels, comparison.nuisance)
             ranking = ClusteredRanking(comparison.ranking, found, vector, clusters, neighbours)
         scorer, best = comparison.ranking.scorer, ranking.best(top)
         best_per = {
@@ -150,7 +156,7 @@ def search_grid(
             rescored=len(ranking.rescored),
             units={name: label.unit for name, label in opened.grid.labels.items()},
             warnings=[
-                *_index_warnings(opened if opened is not grid else None),
+                *(opened.warnings if opened is not grid else []),
                 *_warnings(comparison, chosen if specs else [], best.chi2[0]),
             ],
             seconds=time.perf_counter() - start,
@@ -209,11 +215,6 @@ def _compared_lines(scorer: Scorer, rows: np.ndarray) -> list[ComparedLine]:
         )
         for window, depths in zip(scorer.windows, by_window, strict=True)
     ]
-
-
-def _index_warnings(index: GridIndex | None) -> Iterator[str]:
-    if index is not None and index.origin == "replaced":
-        yield f"{index.grid.path} had changed since it was indexed, so it was indexed again."
 
 
 def _warnings(comparison: Comparison, asked: Sequence[Line], chi2: float) -> Iterator[str]:
