@@ -156,7 +156,9 @@ class Calibration:
         """A row for each model: truth, posterior mean and width, normal score and coverage."""
         from astropy.table import Table
 
-        rows = [{"row": n, "status": "failed", "message": why} for n, why in self.failures.items()]
+        rows: list[dict[str, Any]] = [
+            {"row": n, "status": "failed", "message": why} for n, why in self.failures.items()
+        ]
         for row, fit in self.fits.items():
             own = {"row": row, "status": fit["status"], "message": fit["message"]}
             own |= {"wrong_mode": row in self.wrong_mode, "min_ess": fit["min_ess"] or np.nan}
@@ -202,5 +204,5 @@ class Calibration:
             table.add_column(heading, justify="left" if heading in ("", "unit") else "right")
         for name, cells in self.cells().items():
             table.add_row(*(Text(printable(cell)) for cell in (name, *cells)))
-        heading = Text(printable(self.title), "bold"), Text(printable(", ".join(self.facts)))
-        return Group(*heading, table, Text(self.footnote, "dim"))
+        above = Text(printable(self.title), "bold"), Text(printable(", ".join(self.facts)))
+        return Group(*above, table, Text(self.footnote, "dim"))

@@ -67,9 +67,9 @@ def figures(table: "Table") -> dict[str, list[Panel]]:
     trends = [_trend(sample, n, across, sample.quantity(n, measured=True)) for n in elements]
     if "n" in elements:
         nitrogen = sample.quantity("n", measured=True)
-        trends.append(_trend(sample, "n and rotation", sample.quantity("vsini"), nitrogen))
+        trends.append(_trend(sample, "n, vsini", sample.quantity("vsini"), nitrogen))
     if {"c", "n", "o"} <= {*elements}:
-        trends.append(_trend(sample, "CNO processing", _ratio(sample, "o"), _ratio(sample, "c")))
+        trends.append(_trend(sample, "CNO", _ratio(sample, "o"), _ratio(sample, "c")))
     others = [name for name in (*labels, "vsini", "vmacro", "rv") if name not in elements]
     spreads = [_histogram(sample, name) for name in others if name in sample.units]
     found = {"kiel": [_kiel(sample, first, second)], "trends": trends, "spreads": spreads}
@@ -87,8 +87,8 @@ def _dots(
     sample: Sample, x: Quantity, y: Quantity, some: np.ndarray, style: str, label: str = ""
 ) -> list[panels.Mark]:
     """The stars `some`, evenly thinned if they are many, and with error bars if they are few."""
-    shown = some[:: -(-len(some) // _MOST_DOTS) or 1]
     everyone = np.count_nonzero(np.isfinite(x.value + y.value))
+    shown = some[:: -(-everyone // _MOST_DOTS)]
     tips = sample.names[shown].tolist() if everyone <= _MOST_TIPS else []
     marks = [panels.dots(x.value[shown], y.value[shown], style, label, tips=tips)]
     if everyone <= _MOST_BARS:
@@ -96,10 +96,6 @@ def _dots(
         level = panels.error_bars(y.value[shown], x.lower[shown], x.upper[shown])
         marks.insert(0, panels.curve(level.y, level.x, "chain"))
     return marks if len(shown) else []
-
-
-def _count(count: int) -> str:
-    return f"{count:,} star{'s' * (count != 1)}" + ", thinned" * (count > _MOST_DOTS)
 
 
 def _kiel(sample: Sample, across: str, up: str) -> Panel | None:
@@ -118,7 +114,7 @@ def _kiel(sample: Sample, across: str, up: str) -> Panel | None:
         for axis, name in zip(axes, (across, up), strict=True)
     ]
     title = "Kiel diagram" if (across, up) == ("teff", "logg") else f"{up} against {across}"
-    return Panel(title, axes[0], axes[1], marks, _count(int(known.sum())))
+    return Panel(title, axes[0], axes[1], marks, f"{known.sum():,} fitted")
 
 
 def _trend(sample: Sample, title: str, x: Quantity, y: Quantity) -> Panel | None:
@@ -132,7 +128,7 @@ def _trend(sample: Sample, title: str, x: Quantity, y: Quantity) -> Panel | None
         marks.append(panels.curve(medians[0], medians[1], "model"))
     across = Axis.around(x.value[some], label=x.label)
     ends = (y.lower[some], y.upper[some]) if len(some) <= _MOST_BARS else (y.value[some],)
-    note = f"median {np.median(y.value[some]):.3g}, {_count(len(some))}"
+    note = f"median {np.median(y.value[some]):.3g} of {len(some):,}"
     across = across.reversed() if x.label.startswith("teff") else across
     return Panel(title, across, Axis.around(*ends, label=y.label), marks, note)
 

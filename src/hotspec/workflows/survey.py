@@ -98,6 +98,7 @@ def survey(
         table = results_table(rows, len(stars), names, catalogue.carried)
         table.meta |= {"title": catalogue.title, "fitted_now": len(pending) - len(failures)}
         table.meta |= {"warnings": catalogue.remarks, "settings": journal.settings}
+        table.meta["option_columns"] = sorted({name for star in stars for name in star.options})
         if out is not None:
             write_tables(table, folder)
             write_page(table, folder)

@@ -17,8 +17,9 @@ from hotspec.workflows.fit_options import FitOptions
 from hotspec.workflows.survey_table import list_folder, plain_name, read_stars, typed
 
 _PATHS = ("emulator", "config")
-_TABLES = {"fix": "fix", "prior": "prior", "set": "method_settings"}
-_OPTIONS = {*FitOptions.model_fields, *_PATHS, *_TABLES} - {"log_prior", "method_settings"}
+_BY_PARAMETER = ("fix", "prior")
+_TABLES = (*_BY_PARAMETER, "method_settings")
+_OPTIONS = {*FitOptions.model_fields, *_PATHS} - {"log_prior"}
 _WIDTHS = ("resolution", "fwhm")
 _LISTS = ("lines", "mask", "tie")
 _ALSO_RESOLUTION = ("r", "res", "resolving_power")
@@ -92,7 +93,7 @@ def _catalogue(title: str, table: Table, folder: Path, remarks: list[str]) -> Ca
 
 def _is_option(column: str) -> bool:
     table, _, name = column.partition("_")
-    return column in _OPTIONS or bool(table in _TABLES and name)
+    return column in _OPTIONS or bool(table in _BY_PARAMETER and name)
 
 
 def _nearly_options(spelt: Mapping[str, str]) -> Iterator[str]:
@@ -163,7 +164,7 @@ def as_keywords(columns: Mapping[str, Any]) -> dict[str, Any]:
     """A star's options as `fit` takes them: fix_teff, or fix with teff=..., goes into `fix`."""
     options: dict[str, Any] = {}
     for column, cell in columns.items():
-        table, _, name = column.partition("_")
+        table, _, name = (column, "", "") if column in _OPTIONS else column.partition("_")
         if table not in _TABLES:
             options[column] = cell
             continue
@@ -171,7 +172,7 @@ def as_keywords(columns: Mapping[str, Any]) -> dict[str, Any]:
         for key, _, text in (item.partition("=") for item in items):
             if not text:
                 raise HotspecError(f"The cell {cell!r} under {column} is not NAME=VALUE; mend it.")
-            options.setdefault(_TABLES[table], {})[key.strip().lower()] = text.strip()
+            options.setdefault(table, {})[key.strip().lower()] = text.strip()
     return options
 
 
@@ -180,9 +181,9 @@ def overridden(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, A
     widths = _WIDTHS if own.keys() & _WIDTHS else ()
     merged = {name: value for name, value in shared.items() if name not in widths} | dict(own)
     named = {*own.get("fix", ()), *own.get("prior", ())}
-    for table in _TABLES.values():
+    for table in _TABLES:
         kept = {name: x for name, x in shared.get(table, {}).items() if name not in named}
         merged[table] = kept | own.get(table, {})
-    if own.get("method", shared.get("method")) != shared.get("method"):
+    if merged.get("method", "auto") != shared.get("method", "auto"):
         merged["method_settings"] = own.get("method_settings", {})
     return merged

@@ -58,7 +58,7 @@ def read_stars(path: Path) -> tuple[Table, list[str]]:
     try:
         if start.startswith(FITS_SIGNATURE):
             return Table.read(
-                path, "fits", character_as_bytes=False, unit_parse_strict="silent"
+                path, format="fits", character_as_bytes=False, unit_parse_strict="silent"
             ), []
         content = path.read_bytes()
         lines = content.decode(json.detect_encoding(content), errors="replace").splitlines(True)
@@ -71,11 +71,11 @@ def read_stars(path: Path) -> tuple[Table, list[str]]:
         raise HotspecError(f"{path} is not a table of stars ({problem}); check it.") from None
 
 
-def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
+def _split(lines: list[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False):
-        yield [cell.strip() for cell in row]
+    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+        yield [" ".join(cell.strip().splitlines()) for cell in row]
 
 
 def _header(head: list[str]) -> tuple[int, str, list[str]]:
@@ -97,7 +97,12 @@ def _header(head: list[str]) -> tuple[int, str, list[str]]:
 def _parse_text(lines: list[str]) -> tuple[Table, list[str]]:
     start, separator, names = _header(lines[:_HEAD_LINES])
     body = [line for line in lines[start + 1 :] if not line.startswith("#")]
-    rows = [row for row in _split(body, separator) if "".join(row).strip("-=") and row != names]
+    # Strictly, or a quote left open would swallow the rows after it.
+    rows = [
+        row
+        for row in _split(body, separator, strict=True)
+        if "".join(row).strip("-=") and row != names
+    ]
     for row in rows:
         if any(row[len(names) :]):
             raise HotspecError(
