@@ -3,7 +3,8 @@
     python benchmarks/methods.py SPECTRUM RESOLUTION [--methods NAME ...]
 
 A sampler's centre is its median and its width half its 16-84% interval. An optimiser's centre is
-its best point. Shifts are in units of `auto`'s sigma, and the worst parameter is reported.
+its best point; the median of its draws is given too, since the mode of a parameter at its limit is
+itself over a sigma from the median. Shifts are in `auto`'s sigma, for the worst parameter.
 """
 
 import argparse
@@ -32,6 +33,7 @@ def measure(method, target, seed, reference):
     outcome = inference.run(method, target, seed=seed)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     centre, width = centre_and_width(outcome)
+    median = np.median(outcome.samples, axis=0)
     sampled = outcome.intervals == "posterior"
     return {
         "converged": outcome.converged,
@@ -42,6 +44,7 @@ def measure(method, target, seed, reference):
         "max_r_hat": round(float(outcome.r_hat.max()), 3) if sampled else None,
         "log_evidence": outcome.log_evidence,
         "shift_in_sigma": worst(target.names, (centre - reference[0]) / reference[1]),
+        "median_shift_in_sigma": worst(target.names, (median - reference[0]) / reference[1]),
         "width_change": worst(target.names, width / reference[1] - 1) if sampled else None,
     }
 

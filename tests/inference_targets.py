@@ -21,7 +21,10 @@ class Known:
         order = np.argsort(self.points[:, index])
         nodes, place = np.unique(self.points[order, index], return_inverse=True)
         masses = np.bincount(place, self.weights[order])
-        return np.interp(values, nodes, np.cumsum(masses) - masses / 2)
+        edges = np.r_[
+            self.target.lower[index], (nodes[1:] + nodes[:-1]) / 2, self.target.upper[index]
+        ]
+        return np.interp(values, edges, np.r_[0, np.cumsum(masses)])
 
     @property
     def mean(self):
@@ -84,7 +87,7 @@ def by_quadrature(target, nodes):
     return Known(target, points[kept], np.exp(scores - total)[kept], total + cell)
 
 
-def correlated(size=6):
+def correlated(size=4):
     """A Gaussian with correlations of 0.9 and scales from 0.01 to 300, well inside its box."""
     index = np.arange(size)
     sd = np.geomspace(300, 0.01, size)

@@ -1,12 +1,13 @@
 """The default method: adaptive importance sampling that checks itself, and falls back on MCMC.
 
-Each round draws from a proposal learnt from the earlier rounds (Cappé et al. 2008, Statistics and
-Computing 18, 447). A point is weighted by the proposal that drew it, never by one fitted to it:
-that would make its weight look better than it is, and the intervals too narrow.
+Each round draws from a proposal learnt from the earlier rounds, and every point is weighted by the
+mixture of all the proposals (Cornuet et al. 2012, Scandinavian Journal of Statistics 39, 798). A
+proposal looks too good at the points that it was fitted to, which would narrow the intervals, so
+its density there is taken as if each had been left out.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,10 +16,8 @@ from hotspec.inference.diagnostics import not_converged
 from hotspec.inference.fallback import fallback_kernel
 from hotspec.inference.proposal import Proposal
 from hotspec.inference.target import Outcome, Target
-from hotspec.inference.transport import Transport, log_logistic
+from hotspec.inference.transport import Transport, require_support
 from hotspec.inference.weights import (
-    MAX_PARETO_K,
-    kish_ess,
     normalised,
     pareto_k,
     tempered,
@@ -30,30 +29,60 @@ from hotspec.progress import progress_bar
 BATCH = 128
 MARGIN = 1.2  # for the error of the ESS itself, and the loss in resampling
 LOWEST_EFFICIENCY = 0.01  # effective draws a model; MCMC does about as well
+FEWEST_FOR_MCMC = 10_000  # models
 
 
-@dataclass(frozen=True)
 class _Pool:
-    """Every point drawn so far."""
+    """Every point drawn so far, and the proposal for the next round."""
 
-    latent: np.ndarray
-    points: np.ndarray
-    scores: np.ndarray
-    log_weights: np.ndarray
-    rounds: np.ndarray
+    def __init__(self, transport: Transport) -> None:
+        self._transport, size = transport, len(transport.target.names)
+        self.latent = self.points = np.zeros((0, size))
+        self.scores = self._density = self._log_mixture = np.zeros(0)
+        self._rounds: list[tuple[Proposal, int]] = []
 
-    def __add__(self, other: "_Pool") -> "_Pool":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return _Pool(*map(np.concatenate, pairs))
+    @property
+    def log_weights(self) -> np.ndarray:
+        return self._density - self._log_mixture
 
-    def since(self, first_round: int) -> "_Pool":
-        return _Pool(*(array[self.rounds >= first_round] for array in vars(self).values()))
+    @property
+    def state(self) -> dict[str, np.ndarray]:
+        counts = np.array([count for _, count in self._rounds])
+        return {"drawn": self.latent, "scores": self.scores, "counts": counts}
 
-    def useful(self) -> "_Pool":
-        """Without the first rounds, if their poorer proposals would lower the ESS."""
-        firsts = np.arange(self.rounds[-1] + 1)
-        sizes = [kish_ess(self.log_weights[self.rounds >= first]) for first in firsts]
-        return self.since(firsts[np.argmax(sizes)])
+    def replay(self, state: Mapping[str, np.ndarray]) -> None:
+        """The points decide the proposals, so those need not be stored."""
+        ends = np.cumsum(state["counts"])[:-1]
+        rounds = zip(np.split(state["drawn"], ends), np.split(state["scores"], ends), strict=True)
+        for latent, scores in rounds:
+            self._next_proposal(len(latent))
+            self._add(latent, scores)
+
+    def draw(self, rng: np.random.Generator, count: int) -> None:
+        self._add(self._next_proposal(count).draw(rng, count)[0])
+        require_support(self.scores)
+
+    def _next_proposal(self, count: int) -> Proposal:
+        drawn, size = self.latent.shape
+        if drawn:
+            weights = tempered(self.log_weights, max(40 + 4 * size, drawn / 50))
+            proposal, optimism = Proposal.learn(self.latent, weights)
+            share = np.log(count) + proposal.log_density(self.latent) - optimism
+            self._log_mixture = np.logaddexp(self._log_mixture, share)
+        else:
+            proposal = Proposal.first(size)
+        self._rounds.append((proposal, count))
+        return proposal
+
+    def _add(self, latent: np.ndarray, scores: np.ndarray | None = None) -> None:
+        points, log_jacobian = self._transport.forward(latent)
+        if scores is None:
+            scores = self._transport.target.log_posterior(points)
+        shares = [np.log(count) + each.log_density(latent) for each, count in self._rounds]
+        self.latent, self.points = np.r_[self.latent, latent], np.r_[self.points, points]
+        self.scores = np.r_[self.scores, scores]
+        self._density = np.r_[self._density, scores + log_jacobian]
+        self._log_mixture = np.r_[self._log_mixture, np.logaddexp.reduce(shares)]
 
 
 def run(
@@ -65,22 +94,23 @@ def run(
     max_evaluations: int | None = None,
 ) -> Outcome:
     transport, pilot = Transport(target), None
-    budget = max_evaluations or 500 * max(min_ess, 400)
+    budget = max_evaluations or 400 * max(min_ess, 400)
     if "history" not in state:
-        limit = min(budget, int(max(min_ess, 200) / LOWEST_EFFICIENCY))
-        pool, done = _importance_sample(transport, rng, min_ess, state, limit)
-        useful = pool.useful()
-        budget -= len(pool.rounds) - len(state.get("rounds", ()))
-        if done or budget < 10_000:
+        pool = _Pool(transport)
+        if state:
+            pool.replay(state)
+        budget += len(pool.scores)
+        limit = min(budget, len(pool.scores) + max(min_ess, 200) / LOWEST_EFFICIENCY)
+        done = _importance_sample(pool, rng, MARGIN * min_ess, limit)
+        budget -= len(pool.scores)
+        if done or budget < FEWEST_FOR_MCMC:
             outcome = weighted_outcome(
-                "auto", useful.points, useful.scores, useful.log_weights, rng, min_ess=min_ess
+                "auto", pool.points, pool.scores, pool.log_weights, rng, min_ess=min_ess
             )
-            converged = done and outcome.converged
-            message = (
-                "" if converged else not_converged("importance sampling spent its max_evaluations")
-            )
-            return replace(outcome, converged=converged, message=message, state=vars(pool))
-        pilot, state = (useful.latent, useful.log_weights), {}
+            done = done and outcome.converged
+            message = "" if done else not_converged("importance sampling spent its max_evaluations")
+            return replace(outcome, converged=done, message=message, state=pool.state)
+        pilot, state = (pool.latent, pool.log_weights), {}
     return run_chains(
         fallback_kernel(transport, rng),
         transport,
@@ -93,40 +123,20 @@ def run(
     )
 
 
-def _importance_sample(
-    transport: Transport,
-    rng: np.random.Generator,
-    min_ess: int,
-    state: Mapping[str, np.ndarray],
-    limit: int,
-) -> tuple[_Pool, bool]:
-    goal, spent = MARGIN * min_ess, 0
-    with progress_bar("Sampling", goal) as report:
-        if state:
-            pool = _Pool(*(state[field.name] for field in fields(_Pool)))
-        else:
-            spent = 4 * BATCH
-            latent, log_weights = transport.pilot(rng, spent)
-            points, log_jacobian = transport.forward(latent)
-            scores = log_weights + log_logistic(latent) - log_jacobian
-            pool = _Pool(latent, points, scores, log_weights, np.zeros(spent, int))
+def _importance_sample(pool: _Pool, rng: np.random.Generator, goal: float, limit: float) -> bool:
+    """Draw until the ESS reaches `goal`, or the pool `limit` points; says whether the former."""
+    with progress_bar("Sampling", 1) as report:
+        if not len(pool.scores):
+            pool.draw(rng, 4 * BATCH)
         while True:
-            useful = pool.useful()
-            ess = weighted_ess(useful.points, normalised(useful.log_weights)).min()
-            report(ess)
-            # Nearly equal weights with a few outliers can keep k high, yet do no harm.
-            done = ess >= goal * (1 if pareto_k(useful.log_weights) < MAX_PARETO_K else 4)
-            if done or spent >= limit:
-                return pool, bool(done)
-            recent = pool.since(min(useful.rounds[0], pool.rounds[-1] - 1))
-            fewest = max(40 + 4 * pool.latent.shape[1], len(recent.rounds) / 50)
-            proposal = Proposal.learn(recent.latent, tempered(recent.log_weights, fewest))
-            needed = (1.05 * goal / max(ess, 1) - 1) * len(useful.rounds)
-            count = BATCH * int(
-                np.clip(needed, 4 * BATCH, max(6 * BATCH, len(pool.rounds) / 3)) / BATCH
-            )
-            latent, log_density = proposal.draw(rng, count)
-            points, scores, density = transport.evaluate(latent)
-            rounds = np.full(count, pool.rounds[-1] + 1)
-            pool += _Pool(latent, points, scores, density - log_density, rounds)
-            spent += count
+            drawn = len(pool.scores)
+            ess = weighted_ess(pool.points, normalised(pool.log_weights)).min()
+            # The heavier the weights' tail, the less their ESS can be believed.
+            shape = pareto_k(pool.log_weights)
+            reached = ess / (goal * (1 if shape < 0.5 else 2 if shape < 0.7 else 4))
+            report(reached)
+            if reached >= 1 or drawn >= limit:
+                return bool(reached >= 1)
+            needed = (1.05 * goal / max(ess, 1) - 1) * drawn
+            count = np.clip(needed, max(2 * BATCH, drawn / 6), max(6 * BATCH, drawn / 3))
+            pool.draw(rng, BATCH * int(np.ceil(min(count, limit - drawn) / BATCH)))

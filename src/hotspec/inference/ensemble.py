@@ -19,7 +19,7 @@ def run(
     state: Mapping[str, np.ndarray],
     walkers: int | None = None,
     steps: int | None = None,
-    max_evaluations: int = 600_000,
+    max_evaluations: int = 400_000,
 ) -> Outcome:
     transport, size = Transport(target), len(target.names)
     count = len(state["latent"]) if state else walkers or 32 * (1 + size // 8)

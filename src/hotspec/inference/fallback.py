@@ -18,7 +18,7 @@ def fallback_kernel(transport: Transport, rng: np.random.Generator) -> Kernel:
     size, acceptance = len(transport.target.names), 0.25
 
     def make_move(archive: np.ndarray) -> Move:
-        proposal = Proposal.learn(archive, np.ones(len(archive)))
+        proposal, _ = Proposal.learn(archive, np.ones(len(archive)))
 
         def move(walkers: Walkers, step_size: float) -> tuple[Walkers, float]:
             count = len(walkers.latent)

@@ -62,7 +62,7 @@ def run(
     state: Mapping[str, np.ndarray],
     live_points: int = 1000,
     prior_share: float = 0.5,
-    max_evaluations: int = 500_000,
+    max_evaluations: int = 300_000,
 ) -> Outcome:
     if state:
         live_points, prior_share = int(state["live_points"]), float(state["prior_share"])

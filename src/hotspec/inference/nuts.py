@@ -27,7 +27,7 @@ def run(
     state: Mapping[str, np.ndarray],
     chains: int = 4,
     steps: int | None = None,
-    max_evaluations: int = 40_000,
+    max_evaluations: int = 25_000,
 ) -> Outcome:
     _require_gradients(target)
     transport, size = Transport(target), len(target.names)
@@ -53,7 +53,7 @@ def run(
 
         return move
 
-    kernel = Kernel("nuts", make_move, chains, 120, 0.8, spent=lambda: sum(gradients))
+    kernel = Kernel("nuts", make_move, chains, 80, 0.8, spent=lambda: sum(gradients))
     outcome = run_chains(
         kernel,
         transport,

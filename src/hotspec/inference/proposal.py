@@ -22,7 +22,8 @@ _TAIL = np.diff(np.arctan(_EDGES / 2.5)) / np.pi
 _SMOOTHING = np.exp(-0.5 * (np.subtract.outer(*[np.arange(_BINS)] * 2) / 3.0) ** 2)
 _SMOOTHING /= _SMOOTHING.sum(axis=1, keepdims=True)
 
-DEFENCE = 0.25  # tail shares, summed over the coordinates
+FIRST_DEFENCE, DEFENCE = 1.5, 0.6  # tail shares, summed over the coordinates
+WIDENING = 1.05  # too wide costs a little, too narrow much
 PRIOR_DRAWS = 30  # the weight of the logistic shape, in effective draws
 LINEAR_SIGNIFICANCE, QUADRATIC_SIGNIFICANCE, SCALE_SIGNIFICANCE = 1.7, 3.0, 2.5  # in sigma
 
@@ -57,32 +58,34 @@ class Proposal:
     coordinates: tuple[_Coordinate, ...]
 
     @classmethod
-    def learn(cls, latent: np.ndarray, weights: np.ndarray) -> "Proposal":
+    def first(cls, size: int) -> "Proposal":
+        """The transport's own logistic distributions, with tails that probe each axis far out."""
+        masses = _defended(_LOGISTIC, min(FIRST_DEFENCE / size, 0.25))
+        return cls((_Coordinate(0, 1, _constant(0), _constant(np.log(LATENT_SD)), masses),) * size)
+
+    @classmethod
+    def learn(cls, latent: np.ndarray, weights: np.ndarray) -> tuple["Proposal", np.ndarray]:
+        """The proposal, and how much each point raised the log density at itself."""
         kept = weights > 0.01 * np.sum(weights**2) / weights.sum()
         columns, weights = latent[kept].T.copy(), weights[kept] / weights[kept].sum()
-        ess = 1 / np.sum(weights**2)
+        trust = 1 / (1 + PRIOR_DRAWS * np.sum(weights**2))
         centres = columns @ weights
         spreads = np.sqrt((columns - centres[:, None]) ** 2 @ weights) + 1e-9
         features = np.ones((len(columns) + 1, len(weights)))
         features[1:] = _feature(columns, centres[:, None], spreads[:, None])
-        tail = min(DEFENCE / len(columns), 0.05)
-        coordinates = []
+        tail = min(DEFENCE / len(columns), 0.1)
+        coordinates, optimism = [], np.zeros(len(latent))
         for place, column in enumerate(columns):
-            earlier = features[: place + 1]
-            mean = _regress(earlier, column, weights, LINEAR_SIGNIFICANCE, QUADRATIC_SIGNIFICANCE)
-            residuals = column - mean(features)
-            size = np.abs(residuals) / (np.abs(residuals) @ weights + 1e-9)
-            log_scale = _regress(earlier, size, weights, SCALE_SIGNIFICANCE, np.inf)
-            residuals *= np.exp(-log_scale(features))
-            norm = np.sqrt(residuals**2 @ weights) + 1e-9
-            log_scale.coefficients[0] += np.log(norm)
-            shape = np.bincount(_bin(residuals / norm), weights, _BINS) @ _SMOOTHING
-            shape = (ess * shape + PRIOR_DRAWS * _LOGISTIC) / (ess + PRIOR_DRAWS)
-            masses = (1 - tail) * shape + tail * _TAIL
-            coordinates.append(
-                _Coordinate(centres[place], spreads[place], mean, log_scale, masses / masses.sum())
-            )
-        return cls(tuple(coordinates))
+            mean, log_scale, residuals = _standardise(features[: place + 1], column, weights)
+            bins = _bin(residuals)
+            shape = np.bincount(bins, weights, _BINS) @ _SMOOTHING
+            masses = _defended(trust * shape + (1 - trust) * _LOGISTIC, tail)
+            coordinates.append(_Coordinate(centres[place], spreads[place], mean, log_scale, masses))
+            # Leaving a point out takes its share from the histogram, and its pull from each term.
+            share = (1 - tail) * trust * weights * _SMOOTHING[bins, bins] / masses[bins]
+            terms = len(mean.first) + len(log_scale.first) - 2
+            optimism[kept] += terms * weights * np.minimum(residuals**2, 9) - np.log1p(-share)
+        return cls(tuple(coordinates)), optimism
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Latent points, and their log density."""
@@ -108,6 +111,14 @@ class Proposal:
         return total
 
 
+def _constant(value: float) -> _Terms:
+    return _Terms(np.zeros(1, int), np.zeros(1, int), np.array([value]))
+
+
+def _defended(masses: np.ndarray, tail: float) -> np.ndarray:
+    return (1 - tail) * masses + tail * _TAIL / _TAIL.sum()
+
+
 def _bin(residuals: np.ndarray) -> np.ndarray:
     return np.clip(np.arcsinh(residuals / _KNEE) / _STEP + _BINS / 2, 0, _BINS - 1).astype(int)
 
@@ -116,7 +127,21 @@ def _feature(
     values: np.ndarray, centre: np.ndarray | float, spread: np.ndarray | float
 ) -> np.ndarray:
     """Standardised and softly limited, so that a far draw does not throw the later ones away."""
-    return 4 * np.tanh((values - centre) / (4 * spread))
+    return 10 * np.tanh((values - centre) / (10 * spread))
+
+
+def _standardise(
+    features: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> tuple[_Terms, _Terms, np.ndarray]:
+    """The mean and log scale of one coordinate, and its residuals at unit variance."""
+    mean = _regress(features, values, weights, LINEAR_SIGNIFICANCE, QUADRATIC_SIGNIFICANCE)
+    residuals = values - mean(features)
+    size = np.abs(residuals) / (np.abs(residuals) @ weights + 1e-9)
+    log_scale = _regress(features, size, weights, SCALE_SIGNIFICANCE, np.inf)
+    residuals *= np.exp(-log_scale(features))
+    norm = np.sqrt(residuals**2 @ weights) + 1e-9
+    log_scale.coefficients[0] += np.log(WIDENING * norm)
+    return mean, log_scale, residuals / norm
 
 
 def _regress(
@@ -129,12 +154,10 @@ def _regress(
     threshold[0] = linear
     chosen = np.zeros((count, count), dtype=bool)
     chosen[0, 0] = True
-    terms = _Terms(*np.nonzero(chosen), np.array([values @ weights]))
+    terms = _constant(values @ weights)
     # The second pass finds terms that stronger ones hid in the first.
     for _ in range(2):
-        weighted = features * (weights * (values - terms(features)))
-        noise = weighted**2 @ (features**2).T + 1e-300
-        found = (np.abs(weighted @ features.T) / np.sqrt(noise) > threshold) & ~chosen
+        found = (_significance(features, values - terms(features), weights) > threshold) & ~chosen
         if not found.any():
             break
         chosen |= found
@@ -144,3 +167,13 @@ def _regress(
         gram = (design * weights) @ design.T + ridge
         terms = _Terms(first, second, np.linalg.solve(gram, design @ (weights * values)))
     return terms
+
+
+def _significance(features: np.ndarray, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of each product of two features, in sigma; clipped, so that no far draw decides it."""
+    limit = 1.5 * np.abs(residuals) @ weights
+    clipped, squares = np.clip(residuals, -limit, limit), features**2
+    pulls = weights * (clipped - clipped @ weights)
+    noise = (squares * pulls**2) @ squares.T
+    np.fill_diagonal(noise, (squares - (squares @ weights)[:, None]) ** 2 @ pulls**2)
+    return np.abs((features * pulls) @ features.T) / np.sqrt(noise + 1e-300)

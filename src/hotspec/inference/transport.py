@@ -129,13 +129,12 @@ class Transport:
     def pilot(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Latent points that the map alone proposes, and their log importance weights."""
         latent = rng.logistic(size=(count, len(self._order)))
-        log_weights = self.evaluate(latent)[2] - log_logistic(latent)
-        if not np.isfinite(log_weights).any():
-            raise HotspecError("The posterior is zero all around the best fit; check the priors.")
+        size = np.abs(latent)
+        log_weights = self.evaluate(latent)[2] + np.sum(size + 2 * np.log1p(np.exp(-size)), axis=1)
+        require_support(log_weights)
         return latent, log_weights
 
 
-def log_logistic(latent: np.ndarray) -> np.ndarray:
-    """The log density of rows of independent standard logistic variables."""
-    size = np.abs(latent)
-    return -np.sum(size + 2 * np.log1p(np.exp(-size)), axis=1)
+def require_support(scores: np.ndarray) -> None:
+    if not np.isfinite(scores).any():
+        raise HotspecError("The posterior is zero all around the best fit; check the priors.")

@@ -5,7 +5,6 @@ import numpy as np
 from hotspec.inference.diagnostics import for_plotting, split_r_hat
 from hotspec.inference.target import Outcome
 
-MAX_PARETO_K = 0.7
 DRAWS = 4000
 
 
@@ -29,7 +28,7 @@ def tempered(log_weights: np.ndarray, ess: float) -> np.ndarray:
 
 
 def pareto_k(log_weights: np.ndarray) -> float:
-    """The shape of the weights' upper tail; estimates are unreliable above 0.7.
+    """The shape of the weights' upper tail; above 0.5 their variance is infinite.
 
     Vehtari et al. (2024, JMLR 25, 72), with the estimator of Zhang & Stephens (2009).
     """
