@@ -25,10 +25,15 @@ def grid(tmp_path_factory):
 
 
 def test_the_second_pass_finds_the_microturbulence(grid):
+    everywhere = [cluster.number for cluster in search_grid(grid, STAR, **OPTIONS).clusters]
+    result = search_grid(grid, STAR, clusters=everywhere, **OPTIONS)
+    assert (result.matches[0].index, result.matches[0].labels["vmicro"]) == (30, 5)
+    assert result.rescored == 100 * 3
+
+
+def test_clusters_are_ranked_and_the_nearest_is_searched(grid):
     result = search_grid(grid, STAR, **OPTIONS)
-    assert result.matches[0].index == 30
-    assert result.matches[0].labels["vmicro"] == 5
-    assert result.rescored == 3 * min(100, result.clusters[0].models)
+    assert result.models == 3 * result.clusters[0].models
     assert sum(cluster.models for cluster in result.clusters) == 400
     distances = [cluster.distance for cluster in result.clusters]
     assert distances == sorted(distances)

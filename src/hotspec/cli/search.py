@@ -72,7 +72,9 @@ def search(
         typer.Option(metavar="LABEL", help="Also the best for each of its values."),
     ] = None,
     per_top: Annotated[int, typer.Option(min=1, help="How many for each value.")] = 1,
-    cluster: Annotated[list[int] | None, _clustered("Search this one, not the nearest.")] = None,
+    cluster: Annotated[
+        list[int] | None, _clustered("Search this one, not the nearest.", metavar="N")
+    ] = None,
     neighbours: Annotated[int | None, _clustered("Models in the second pass; 100.", min=1)] = None,
     deconvolve: Annotated[bool, _clustered("Remove the broadening to find the cluster.")] = True,
     index: Annotated[Path | None, typer.Option(help="Index file; in the cache by default.")] = None,
@@ -134,7 +136,7 @@ def search(
     if as_json:
         print_json(result.to_dict())
     else:
-        console.print(result)
+        console.print(result, crop=False)
 
 
 @grid_app.command("index")

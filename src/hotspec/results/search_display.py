@@ -25,11 +25,15 @@ _MODEL_STYLES = ("model", "outline", "checked")
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> Table:
-    table = Table(box=box.HORIZONTALS, border_style="dim", padding=(0, 1, 0, 0), pad_edge=False)
-    for heading in headings:
-        table.add_column(Text(printable(heading)), justify="right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(describe(cell))) for cell in row))
+    """As wide as its cells: a number that is folded or cut would be misread."""
+    top, *cells = ([Text(printable(describe(cell))) for cell in row] for row in [headings, *rows])
+    widths = [max(cell.cell_len for cell in column) for column in zip(top, *cells, strict=True)]
+    table = Table(box=box.HORIZONTALS, border_style="dim", pad_edge=False)
+    table.width, table.padding = sum(widths) + 2 * len(widths), (0, 1, 0, 0)
+    for heading, width in zip(top, widths, strict=True):
+        table.add_column(heading, justify="right", width=width)
+    for row in cells:
+        table.add_row(*row)
     return table
 
 
@@ -103,9 +107,10 @@ def summary(result: "SearchResult") -> Group:
 
 def as_text(result: "SearchResult") -> str:
     text = StringIO()
-    Console(file=text, width=120, color_system=None, force_jupyter=False).print(summary(result))
-    lines = [line.rstrip() for line in text.getvalue().splitlines()]
-    return "\n".join([*lines, *(f"warning: {printable(one)}" for one in result.warnings)])
+    Console(file=text, width=120, color_system=None, force_jupyter=False).print(
+        summary(result), crop=False
+    )
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
 def line_panels(result: "SearchResult", names: Sequence[str] | None) -> list[Panel]:

@@ -16,6 +16,7 @@ from hotspec.search.index import GridIndex
 from hotspec.search.spans import Span
 
 _FEWEST_PIXELS = 2
+_WIDEST, _MOST_TILES = 10_000.0, 8  # km/s and tiles in a line that is left whole
 _BATCH_VALUES = 2**14  # fluxes broadened at once; more would not stay in the processor's cache
 
 
@@ -59,9 +60,10 @@ def make_stretches(index: GridIndex, lines: Sequence[Line]) -> list[Stretch]:
         for span in index.spans:
             lower, upper = np.clip(to_velocity([line.lower, line.upper]), *span.velocity[[0, -1]])
             cuts = [span.velocity[(tile.start + tile.stop) // 2] for tile in span.tiles.values()]
-            cuts = [cut for cut in cuts if lower < cut < upper] if line.exact else []
+            cuts = [cut for cut in cuts if lower < cut < upper]
+            is_long = upper - lower > _WIDEST or len(cuts) > _MOST_TILES
             if lower < upper:
-                edges = [lower, *(cuts if len(cuts) > 2 else []), upper]
+                edges = [lower, *(cuts if is_long else []), upper]
                 pieces += [Stretch(line.name, line, span, *ends) for ends in pairwise(edges)]
         if not pieces:
             raise HotspecError(
