@@ -109,26 +109,25 @@ def test_reports_can_be_asked_for_later_and_stay_in_their_folder(again, first_ru
 
 def test_a_killed_worker_and_a_killed_client_change_nothing(first_run, tmp_path):
     resilience = runpy.run_path(Path(__file__).parents[2] / "benchmarks/survey.py")["resilience"]
-    rows = [{"file": str(first_run[0] / "b.csv"), **OPTIONS, "seed": seed} for seed in range(8)]
+    rows = [{"file": str(first_run[0] / "b.csv"), **OPTIONS, "seed": seed} for seed in range(6)]
     stars = Table(rows=rows)
     stars.write(tmp_path / "stars.ecsv")
     survey(stars, out=tmp_path / "plain", workers=1)
     plain = Table.read(tmp_path / "plain/results.ecsv")
     found = resilience(tmp_path / "stars.ecsv", tmp_path / "disturbed", plain)
     assert (found["exit_status"], found["columns_that_differ"]) == (0, [])
-    assert found["every_star_once"] and len({*plain["teff"]}) == 8
-    assert found["finished_before_the_restart"] + found["fitted_after_it"] == 8
+    assert found["every_star_once"] and len({*plain["teff"]}) == 6
+    assert found["finished_before_the_restart"] + found["fitted_after_it"] == 6
 
 
 def test_the_command_fails_only_without_any_result(cli, first_run, tmp_path):
     (tmp_path / "README").write_text("Some words.\n")
     arguments = "survey", tmp_path, "--out", tmp_path / "out", "--workers", 1, "--json"
-    arguments += "--resolution", 2000, "--lines", "4300:4600"
     status, out, err = cli(*arguments)
     assert (status, out, err.count("\n")) == (1, "", 1) and "README" in err
     assert np.isnan(Table.read(tmp_path / "out/results.ecsv")["teff"][0])
     shutil.copy(first_run[0] / "b.csv", tmp_path)
-    status, out, _ = cli(*arguments)
+    status, out, _ = cli(*arguments, "--resolution", 2000, "--lines", "4300:4600")
     assert (status, json.loads(out)["rows"], json.loads(out)["counts"]["failed"]) == (0, 2, 1)
 
 

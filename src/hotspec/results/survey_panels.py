@@ -51,10 +51,10 @@ class Sample:
         return np.concatenate([table[k].value if k in table.columns else gap for k in keys])
 
     def quantity(self, name: str, *, measured: bool = False) -> Quantity:
-        """With `measured`, only the ok stars, and no limits, fixed or unconstrained values."""
+        """No unconstrained values; with `measured`, only ok stars, and no limits or fixed ones."""
         value, lower, upper = (self._stacked(name, field) for field in ("", "_lower", "_upper"))
-        if measured:
-            value[~self.ok | (self._stacked(name, "_flag", "") != "measured")] = np.nan
+        flag = self._stacked(name, "_flag", "")
+        value[~self.ok | (flag != "measured") if measured else flag == "unconstrained"] = np.nan
         return Quantity(axis_label(name, self.units[name]), value, lower, upper)
 
 
@@ -114,7 +114,7 @@ def _kiel(sample: Sample, across: str, up: str) -> Panel | None:
         for axis, name in zip(axes, (across, up), strict=True)
     ]
     title = "Kiel diagram" if (across, up) == ("teff", "logg") else f"{up} against {across}"
-    return Panel(title, axes[0], axes[1], marks, f"{known.sum():,} fitted")
+    return Panel(title, axes[0], axes[1], marks, f"stars: {known.sum():,}")
 
 
 def _trend(sample: Sample, title: str, x: Quantity, y: Quantity) -> Panel | None:
@@ -135,7 +135,9 @@ def _trend(sample: Sample, title: str, x: Quantity, y: Quantity) -> Panel | None
 
 def _histogram(sample: Sample, name: str) -> Panel | None:
     quantity = sample.quantity(name)
-    values = quantity.value[sample.ok & (quantity.upper > quantity.lower)]
+    values = quantity.value[
+        sample.ok & (quantity.upper > quantity.lower) & ~np.isnan(quantity.value)
+    ]
     if len(values) < 2 * _FEWEST_IN_BIN:
         return None
     counts, edges = np.histogram(values, min(int(2 * len(values) ** 0.4), 40))

@@ -5,6 +5,7 @@ This is the recovery experiment of Urbaneja (2026), section 3.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from hotspec.errors import HotspecError
 from hotspec.files import FilePath
 from hotspec.grids.grid import Grid
 from hotspec.model.parameters import OWN_PARAMETERS, Space
-from hotspec.model.priors import require_within
+from hotspec.model.priors import Prior, require_within
 from hotspec.model.simulate import simulate
 from hotspec.model.true_spectra import TrueSpectra, with_line_errors
 from hotspec.parallel import run_tasks
@@ -113,6 +114,8 @@ def calibrate(
     given = _given_velocities(space, vsini=vsini, vmacro=vmacro, rv=rv)
     with Grid(grid) as opened:
         usable, remarks = _usable_rows(Comparison(opened, loaded), space)
+        labels = opened.label_matrix(space.domain.names)[usable]
+    remarks += _unlike_the_priors(space, given, labels)
     rows = _chosen_rows(usable, models)
     setup = {"grid": file_digest(Path(grid)), **instrument, **given, "line_error": line_error}
     with open_run(out, chosen, setup, outputs=FILES, overwrite=overwrite) as (folder, journal):
@@ -145,7 +148,7 @@ def calibrate(
             units={name: own.unit for name, own in OWN_PARAMETERS.items()} | loaded.units,
             fits={row: journal[str(row)] for row in rows if row not in failures},
             failures=dict(sorted(failures.items())),
-            remarks=remarks + _unlike_the_priors(space, given),
+            remarks=remarks,
         )
         if out is not None:
             found.save(folder, overwrite=True)
@@ -208,12 +211,14 @@ def _chosen_rows(usable: np.ndarray, models: int | Sequence[int] | None) -> list
     return sorted(map(int, rows))
 
 
-def _unlike_the_priors(space: Space, given: Mapping[str, float]) -> list[str]:
-    names = [
-        name
-        for name, prior in zip(space.names, space.priors, strict=True)
-        if not prior.is_fixed
-        and (name in given or (name in space.domain.bounds and np.isfinite(prior.sd)))
-    ]
-    remark = f"The true {', '.join(names)} do not follow the prior, so coverage may not be nominal."
+def _unlike_the_priors(space: Space, given: Mapping[str, float], labels: np.ndarray) -> list[str]:
+    spans = dict(zip(space.domain.names, np.ptp(labels, axis=0), strict=True))
+
+    def is_unlike(name: str, prior: Prior) -> bool:
+        if name not in spans:
+            return name in given and not prior.is_fixed
+        return np.isfinite(prior.sd) or spans[name] < 0.7 * (prior.upper - prior.lower)
+
+    names = ", ".join(compress(space.names, map(is_unlike, space.names, space.priors)))
+    remark = f"The true values of {names} do not follow the prior, so coverage may not be nominal."
     return [remark] if names else []

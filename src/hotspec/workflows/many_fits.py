@@ -82,6 +82,9 @@ def open_run(
         if not (folder / journal.FILE_NAME).exists():
             for name in outputs:
                 require_free(folder / name, overwrite=overwrite)
+        elif not overwrite:
+            with journal.read_journal(folder) as earlier:
+                overwrite = not earlier  # a run in which every fit failed binds no settings
         with journal.open_journal(folder, recorded, overwrite=overwrite) as opened:
             # If this run is stopped, an earlier one's tables must not pass for its own.
             for name in outputs if overwrite else ():

@@ -159,7 +159,10 @@ def _run(
             if one.error is None:
                 journal.record(one.task.key, one.value)
             else:
-                failures[one.task.key] = one.error
+                reason = one.error
+                for path in one.task.paths:
+                    reason = reason.replace(str(path), path.name)
+                failures[one.task.key] = reason
             progress(done)
     return failures
 
