@@ -15,7 +15,7 @@ from hotspec.emulators.tiles import Tile, columns_of
 
 
 class HeldOut(NamedTuple):
-    """Predicted coefficients, and their stated errors, for `rows` that the regressor had not seen."""
+    """Predicted coefficients and their stated errors, for `rows` the regressor had not seen."""
 
     rows: np.ndarray
     coefficients: np.ndarray
@@ -23,7 +23,7 @@ class HeldOut(NamedTuple):
 
 
 class Trained(NamedTuple):
-    """Tiles, the regressor of their coefficients, and their mean absolute error in held-out flux."""
+    """Tiles, their regressor, and each one's mean absolute error in held-out flux."""
 
     tiles: Sequence[Tile]
     regressor: Regressor

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hotspec.hdf5 import create_stamped, open_stamped
 
@@ -21,7 +22,7 @@ class Checkpoints:
         self.folder = folder
         self._saved = time.monotonic()
 
-    def path(self, settings: object, *data: np.ndarray) -> Path:
+    def path(self, settings: object, *data: ArrayLike) -> Path:
         digest = hashlib.sha256(repr(settings).encode())
         for array in data:
             digest.update(np.ascontiguousarray(array).data)
@@ -31,10 +32,10 @@ class Checkpoints:
         """The stages finished and the state after them, which has the structure of `start`."""
         if not path.exists():
             return 0, start
-        structure = jax.tree.structure(start)
+        blank, structure = jax.tree.flatten(start)
         with open_stamped(path, "checkpoint", _VERSION) as file:
-            leaves = [file[str(index)][()] for index in range(structure.num_leaves)]
-            return int(file.attrs["stages"]), structure.unflatten(leaves)
+            leaves = [file[str(index)][()] for index in range(len(blank))]
+            return int(file.attrs["stages"]), jax.tree.unflatten(structure, leaves)
 
     def save(self, path: Path, stages: int, state: Any, *, finished: bool) -> None:
         if not finished and time.monotonic() - self._saved < _INTERVAL:

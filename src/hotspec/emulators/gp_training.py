@@ -9,7 +9,8 @@ from hotspec.emulators.calibration import HeldOut
 from hotspec.emulators.gp import GaussianProcess
 from hotspec.emulators.inputs import Inputs, is_abundance
 from hotspec.emulators.kernels import SHAPES, Kernel, squared_distances
-from hotspec.emulators.marginal import Hyperparameters, inverted, optimised
+from hotspec.emulators.levels import level_spacing, residuals_between_levels
+from hotspec.emulators.marginal import Hyperparameters, Limits, inverted, optimised
 from hotspec.emulators.measured_error import ONE_SIGMA
 from hotspec.emulators.stages import Advance
 from hotspec.grids.domain import Domain
@@ -17,7 +18,9 @@ from hotspec.grids.domain import Domain
 _MATERN = "matern-5/2"
 _MOST_KERNELS, _OUTPUTS_PER_KERNEL = 64, 30
 _OUTPUTS_PER_FIT = 64  # the least well predicted outputs of a kernel set its hyperparameters
-_ROUNDS = ((400, 15), (500, 15), (800, 15))  # models used, and likelihood evaluations
+_ROUNDS, _STEPS = (400, 500, 800), 18  # models used, and likelihood evaluations, in each round
+_HIGHEST_RATE, _DITHER = 3.0, 3e-5
+_LEVELS_PER_SCALE = 3  # on a regular grid, the fewest steps in a length scale
 _CANDIDATES = 4  # of the kernels that suit an output on a subset, tried on all models
 
 
@@ -32,22 +35,30 @@ def shared_kernel_process(
     inputs, shape = Inputs.warped(domain), SHAPES[_MATERN]
     x, y = inputs(labels).astype("f4").astype(float), y.astype(float)
     order = rng.permutation(len(x))
-    sheared = ~is_abundance(domain.names)
-    dependence, difficulty = _dependence(x, y, sheared, order)
-    count = int(np.clip(y.shape[1] // _OUTPUTS_PER_KERNEL, 1, _MOST_KERNELS))
+    structural, spacing = ~is_abundance(domain.names), level_spacing(x)
+    # On a regular grid the likelihood cannot tell what happens between the levels of a label, and
+    # would make them independent.
+    highest = np.minimum(-np.log(_LEVELS_PER_SCALE * (spacing + 1e-9)), _HIGHEST_RATE)
+    limits = Limits(structural & (spacing == 0), highest)
+    dependence, difficulty = _dependence(x, y, structural, order)
+    fewest = np.clip(y.shape[1] // 8, 1, 6)
+    count = int(np.clip(y.shape[1] // _OUTPUTS_PER_KERNEL, fewest, _MOST_KERNELS))
     centres, owner = _clusters(dependence, difficulty, count, rng)
     settings = [_first_guess(domain.names, centre) for centre in centres]
-    work, done = len(settings) * sum(size**2 for size, _ in _ROUNDS), 0
-    for size, steps in _ROUNDS:
+    # Along a label that it ignores, an output repeats exactly, and its likelihood has no maximum.
+    seen = y + rng.normal(0, _DITHER, y.shape) if spacing.any() else y
+    work, done = len(settings) * sum(size**2 for size in _ROUNDS), 0
+    for size in _ROUNDS:
         rows = order[:size]
-        points, values, errors = x[rows], y[rows], []
+        steps = round(_STEPS * min(size / len(rows), 2) ** 2)  # small grids can afford more
+        points, values, errors = x[rows], seen[rows], []
         for index, start in enumerate(settings):
             members = np.flatnonzero(owner == index)
             members = members[np.argsort(-difficulty[members])[:_OUTPUTS_PER_FIT]]
             if len(members):
                 weights = difficulty[members] / difficulty[members].sum()
                 settings[index] = optimised(
-                    start, shape, points, values[:, members], weights, sheared=sheared, steps=steps
+                    start, shape, points, values[:, members], weights, limits=limits, steps=steps
                 )
             inverse, _ = inverted(settings[index].kernel().within(shape, points))
             errors.append(np.abs(inverse @ values).T @ (1 / np.diag(inverse)))
@@ -55,7 +66,13 @@ def shared_kernel_process(
             advance(done / work)
         owner, difficulty = np.argmin(errors, axis=0), np.min(errors, axis=0) + 1e-12
     candidates = np.argsort(errors, axis=0)[:_CANDIDATES]
-    return _conditioned(inputs, _MATERN, x, y, settings, candidates, calibrate=True)
+    process, held = _conditioned(inputs, _MATERN, x, y, settings, candidates, calibrate=True)
+    if spacing.any():
+        between = labels + rng.uniform(-0.5, 0.5, x.shape) * level_spacing(labels)
+        between = np.clip(between, domain.lower, domain.upper)
+        sigma = process.predict_error(between, np.arange(process.size))
+        held = HeldOut(held.rows, held.coefficients - residuals_between_levels(process), sigma)
+    return process, held
 
 
 def maui_process(
@@ -68,13 +85,13 @@ def maui_process(
     start = Hyperparameters(
         np.full((1, count), -1.0), np.zeros(1), np.array(-3.0), np.zeros((count, count))
     )
-    settings, unmixed = [], np.zeros(count, bool)
+    settings, limits = [], Limits(np.zeros(count, bool), np.full(count, _HIGHEST_RATE))
     for index, column in enumerate(y.T[:, :, None]):
         best = start
         # A subset comes close to the optimum for a small part of the cost.
         for rows in (slice(0, None, -(-len(x) // 500)), slice(None)):
             best = optimised(
-                best, SHAPES[name], x[rows], column[rows], np.ones(1), sheared=unmixed, steps=60
+                best, SHAPES[name], x[rows], column[rows], np.ones(1), limits=limits, steps=60
             )
         settings.append(best)
         advance((index + 1) / y.shape[1])

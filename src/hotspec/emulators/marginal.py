@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import cho_factor, lapack
 from scipy.optimize import minimize
 
+from hotspec.emulators.inputs import Array
 from hotspec.emulators.kernels import Kernel, Shape, squared_distances
 
 # The optimiser sees shear multiplied up, so that all its variables have similar curvature.
@@ -37,6 +38,13 @@ class Hyperparameters(NamedTuple):
         return Hyperparameters(*(p.reshape(np.shape(a)) for p, a in zip(parts, self, strict=True)))
 
 
+class Limits(NamedTuple):
+    """For each label, whether it may be mixed with others, and its highest rate."""
+
+    sheared: np.ndarray
+    rates: np.ndarray
+
+
 def inverted(covariance: np.ndarray) -> tuple[np.ndarray, float]:
     """The inverse and the log-determinant of a positive-definite matrix, which is overwritten."""
     factor, _ = cho_factor(covariance.T, lower=True, overwrite_a=True, check_finite=False)
@@ -55,7 +63,9 @@ def deviance(
     count, kernel = len(x), settings.kernel()
     scaled = x @ kernel.projections
     terms = [shape(squared_distances(points, points)) for points in scaled]
-    covariance = sum(a * value for a, (value, _) in zip(kernel.amplitudes, terms, strict=True))
+    covariance: Array = sum(
+        a * value for a, (value, _) in zip(kernel.amplitudes, terms, strict=True)
+    )
     covariance[np.diag_indices(count)] += kernel.noise
     inverse, log_determinant = inverted(covariance)
     solved = inverse @ y
@@ -84,22 +94,27 @@ def optimised(
     y: np.ndarray,
     weights: np.ndarray,
     *,
-    sheared: np.ndarray,
+    limits: Limits,
     steps: int,
 ) -> Hyperparameters:
-    """The most likely settings within `steps` evaluations. Only `sheared` labels are mixed."""
+    """The most likely settings within `steps` evaluations."""
+
+    unit: list[float] = []
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = deviance(start.like(flat), shape, x, y, weights)
-        return 10 * value, 10 * gradient.flat()  # so that the first step is of order one
+        # L-BFGS-B's first step is the gradient itself, and a long one ends where all is noise.
+        unit.append(max(float(np.linalg.norm(gradient.flat())) / 2, 0.1))
+        return value / unit[0], gradient.flat() / unit[0]
 
+    sheared = limits.sheared
     reach = 8.0 * np.outer(sheared, sheared) * (1 - np.eye(len(sheared)))
     others = np.arange(len(start.amplitudes)) > 0
     ones = np.ones_like(start.rates)
     lower = Hyperparameters(-8 * ones, -9.0 * others, np.array(-10.0), -reach)
-    upper = Hyperparameters(3 * ones, 0.0 * others, np.array(0.0), reach)
+    upper = Hyperparameters(limits.rates * ones, 0.0 * others, np.array(-1.0), reach)
     bounds = list(zip(lower.flat(), upper.flat(), strict=True))
-    options = {"maxfun": steps, "ftol": 1e-6}
+    options = {"maxfun": steps, "ftol": 1e-7}
     best = minimize(
         objective, start.flat(), jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )

@@ -106,8 +106,8 @@ class NetworkTrainer:
             reach = np.where(is_abundance(self.domain.names), 0.3, 1)
         # Padding lets the lines of a grid share one compilation.
         targets = jnp.asarray(padded(((y[used] - centre) / scale).T, 32).T, "f4")
-        reach = jnp.asarray(reach[None, None], "f4")
-        problem = Problem(jnp.asarray(x[used]), targets, reach, output_scale)
+        branch = jnp.asarray(reach[None, None], "f4")
+        problem = Problem(jnp.asarray(x[used]), targets, branch, output_scale)
 
         def assembled(weights: Weights) -> Network:
             hidden, output = jax.tree.map(np.asarray, layers(weights, problem))

@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import ClassVar, Self
 
 from hotspec.errors import HotspecError, unknown_name
@@ -77,7 +78,7 @@ class Notes(_Strict):
     def check(self, domain: Domain) -> None:
         """Refuse notes that speak of labels, or defaults, which the domain does not have."""
         conditions = [entry.when for entry in self.untrusted] + [s.when for s in self.systematics]
-        for name in (name for names in [self.defaults, *conditions] for name in names):
+        for name in chain(self.defaults, *conditions):
             if name not in domain.bounds:
                 raise unknown_name("label in the notes", name, domain.names)
         for name, value in self.defaults.items():

@@ -42,7 +42,7 @@ def scale_by_soap() -> optax.GradientTransformation:
             *(_step(leaf, own, count + 1) for leaf, own in zip(leaves, moments, strict=True)),
             strict=True,
         )
-        return structure.unflatten(steps), (count + 1, list(moments))
+        return jax.tree.unflatten(structure, steps), (count + 1, list(moments))
 
     return optax.GradientTransformation(init, update)
 

@@ -109,7 +109,7 @@ def _write_segment(
         arrays[name] = np.concatenate([getattr(tile, name) for tile in tiles])
     bases = [tile.basis for tile in tiles]
     if compact:
-        bases, steps = zip(*map(_quantised, bases), strict=True)  # type: ignore[assignment]
+        bases, steps = zip(*map(_quantised, bases), strict=True)
         arrays["basis_step"] = np.concatenate(steps)
     arrays["basis"] = np.concatenate([basis.ravel() for basis in bases])
     for name, array in arrays.items():

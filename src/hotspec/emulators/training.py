@@ -97,14 +97,14 @@ def _refuse_large(job: Job) -> None:
         )
 
 
-def assembled(grid: Grid, stretches: Sequence[Stretch], parts: Sequence[Trained]) -> Emulator:
+def assembled(grid: Grid, job: Job, parts: Sequence[Trained]) -> Emulator:
     """The emulator that trained `parts` make, described as the grid is."""
     return Emulator(
-        domain=grid.domain,
-        segments={stretch.name: stretch.wavelength for stretch in stretches},
+        domain=job.domain,
+        segments={stretch.name: stretch.wavelength for stretch in job.stretches},
         tiles=tuple(tile for part in parts for tile in part.tiles),
         regressors=tuple(part.regressor for part in parts),
-        units={name: grid.labels[name].unit for name in grid.domain.names},
+        units={name: grid.labels[name].unit for name in job.domain.names},
         resolving_power=grid.resolving_power,
         notes=Notes(provenance=grid.description),
         continuum_fit=Continuum.fit(grid),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hotspec.emulators import Emulator, Notes, load_emulator, save_emulator, training
 from hotspec.emulators.calibration import held_out_errors
+from hotspec.emulators.coverage import covered_domain
 from hotspec.emulators.extension import check_extensible, extended
 from hotspec.emulators.stretches import chosen_stretches
 from hotspec.emulators.validation import checked_labels
@@ -22,7 +23,7 @@ MAUI_THRESHOLD = 3e-3
 
 @dataclass(frozen=True)
 class Training:
-    """The saved emulator, and the mean absolute flux error of each new segment on held-out models."""
+    """The saved emulator, and each new segment's mean absolute flux error on held-out models."""
 
     emulator: Emulator
     errors: dict[str, float]
@@ -45,11 +46,12 @@ def train(
 ) -> Training:
     """Train an emulator of `grid` and write it to `out`.
 
-    `kind` is "gp" (the default) or "nn"; `recipe` is "default", or the published "maui" (a gp) or "specfann"
-    (an nn). `lines` limits it to some segments, catalogue lines or ranges. With `extend`, the result
-    is that emulator with these lines added or replaced. `distil` says whether the default gp is
-    copied into a fast network, `threshold` is MAUI's reconstruction error, and `steps` is the
-    length of a network's training. An interrupted nn resumes when the call is repeated.
+    `kind` is "gp" (the default) or "nn"; `recipe` is "default", or the published "maui" (a gp) or
+    "specfann" (an nn). `lines` limits it to some segments, catalogue lines or ranges. With
+    `extend`, the result is that emulator with these lines added or replaced. `distil` says whether
+    the default gp is copied into a fast network, `threshold` is MAUI's reconstruction error, and
+    `steps` is the length of a network's training. An interrupted nn resumes when the call is
+    repeated.
     """
     recipe = recipe.lower()
     kind = (kind or ("nn" if recipe == "specfann" else "gp")).lower()
@@ -68,14 +70,14 @@ def train(
             given.check(models.domain)
         if base:
             check_extensible(base, models.domain, models.resolving_power)
-        job = training.Job(models.domain, labels, stretches, seed, advance)
+        job = training.Job(covered_domain(models.domain, labels), labels, stretches, seed, advance)
         if kind == "nn":
             parts = training.train_nn(job, recipe == "specfann", steps, checkpoints)
         elif recipe == "maui":
             parts = training.train_maui(job, threshold or MAUI_THRESHOLD)
         else:
             parts = training.train_gp(job, distil)
-        emulator = training.assembled(models, stretches, parts)
+        emulator = training.assembled(models, job, parts)
     emulator = extended(base, emulator) if base else emulator
     emulator = replace(emulator, notes=given or emulator.notes)
     compact = base is None and (kind, recipe) == ("gp", "default")
