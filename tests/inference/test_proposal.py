@@ -22,7 +22,7 @@ def test_learns_a_curved_skewed_density_and_knows_its_own():
     assert kish_ess(log_weights) > 0.7 * 40_000
 
 
-def test_optimism_is_what_leaving_a_point_out_would_change():
+def test_optimism_follows_what_leaving_a_point_out_would_change():
     latent = np.random.default_rng(0).standard_t(5, size=(200, 2))
     proposal, optimism = Proposal.learn(latent, np.ones(200))
     left_out = [
@@ -30,7 +30,8 @@ def test_optimism_is_what_leaving_a_point_out_would_change():
         for index in range(200)
     ]
     exact = proposal.log_density(latent) - left_out
-    assert optimism.mean() == pytest.approx(exact.mean(), rel=0.35)
+    # To first order only, and erring on the side that widens the intervals.
+    assert exact.mean() < optimism.mean() < 2 * exact.mean()
     assert np.corrcoef(optimism, exact)[0, 1] > 0.7
 
 

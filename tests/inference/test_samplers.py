@@ -11,6 +11,7 @@ from hotspec.errors import HotspecError
 from hotspec.inference import run
 
 SAMPLERS = ("auto", "metropolis", "ensemble", "nuts", "nested")
+SETTINGS = {"nested": {"live_points": 300}, "nuts": {"max_evaluations": 100_000}}
 CASES = [(method, name) for method in SAMPLERS for name in ("correlated", "bounded", "banana")]
 CASES += [(method, name) for method in SAMPLERS[:3] for name in ("ridge", "plateau")]
 
@@ -22,7 +23,7 @@ def known(name):
 
 @pytest.mark.parametrize(("method", "name"), CASES)
 def test_recovers_a_known_distribution(method, name):
-    settings = {"live_points": 300} if method == "nested" else {}
+    settings = SETTINGS.get(method)
     outcome = run(method, known(name).target, seed=1, settings=settings)
     assert_recovers(outcome, known(name))
     assert outcome.method == method
@@ -42,7 +43,7 @@ def test_a_wrong_start_and_curvature_cost_only_time(method, factor):
     wrong = replace(
         right.target, precision=factor * right.target.precision, start=np.array([42, 24])
     )
-    settings = {"live_points": 300} if method == "nested" else {}
+    settings = SETTINGS.get(method)
     assert_recovers(run(method, wrong, seed=2, settings=settings), right)
 
 

@@ -27,7 +27,7 @@ from hotspec.inference.weights import (
 from hotspec.progress import progress_bar
 
 BATCH = 128
-MARGIN = 1.2  # for the error of the ESS itself, and the loss in resampling
+MARGIN = 1.1  # for the error of the ESS itself, and the loss in resampling
 LOWEST_EFFICIENCY = 0.01  # effective draws a model; MCMC does about as well
 FEWEST_FOR_MCMC = 10_000  # models
 
@@ -101,15 +101,10 @@ def run(
             pool.replay(state)
         budget += len(pool.scores)
         limit = min(budget, len(pool.scores) + max(min_ess, 200) / LOWEST_EFFICIENCY)
-        done = _importance_sample(pool, rng, MARGIN * min_ess, limit)
+        outcome = _importance_sample(pool, rng, min_ess, limit)
         budget -= len(pool.scores)
-        if done or budget < FEWEST_FOR_MCMC:
-            outcome = weighted_outcome(
-                "auto", pool.points, pool.scores, pool.log_weights, rng, min_ess=min_ess
-            )
-            done = done and outcome.converged
-            message = "" if done else not_converged("importance sampling spent its max_evaluations")
-            return replace(outcome, converged=done, message=message, state=pool.state)
+        if outcome.converged or budget < FEWEST_FOR_MCMC:
+            return outcome
         pilot, state = (pool.latent, pool.log_weights), {}
     return run_chains(
         fallback_kernel(transport, rng),
@@ -123,20 +118,32 @@ def run(
     )
 
 
-def _importance_sample(pool: _Pool, rng: np.random.Generator, goal: float, limit: float) -> bool:
-    """Draw until the ESS reaches `goal`, or the pool `limit` points; says whether the former."""
+def _importance_sample(
+    pool: _Pool, rng: np.random.Generator, min_ess: int, limit: float
+) -> Outcome:
+    """Draw until the result is good enough, or the pool holds `limit` points."""
+    goal = MARGIN * min_ess
     with progress_bar("Sampling", 1) as report:
         if not len(pool.scores):
             pool.draw(rng, 4 * BATCH)
         while True:
-            drawn = len(pool.scores)
-            ess = weighted_ess(pool.points, normalised(pool.log_weights)).min()
+            drawn, log_weights = len(pool.scores), pool.log_weights
+            ess = weighted_ess(pool.points, normalised(log_weights)).min()
             # The heavier the weights' tail, the less their ESS can be believed.
-            shape = pareto_k(pool.log_weights)
+            shape = pareto_k(log_weights)
             reached = ess / (goal * (1 if shape < 0.5 else 2 if shape < 0.7 else 4))
             report(reached)
             if reached >= 1 or drawn >= limit:
-                return bool(reached >= 1)
+                outcome = weighted_outcome(
+                    "auto", pool.points, pool.scores, log_weights, rng, min_ess=min_ess
+                )
+                if reached >= 1 and outcome.converged:
+                    return replace(outcome, state=pool.state)
+                if drawn >= limit:
+                    cause = f"the effective sample size is {ess:.0f}, with Pareto k {shape:.2f}"
+                    return replace(
+                        outcome, converged=False, message=not_converged(cause), state=pool.state
+                    )
             needed = (1.05 * goal / max(ess, 1) - 1) * drawn
             count = np.clip(needed, max(2 * BATCH, drawn / 6), max(6 * BATCH, drawn / 3))
             pool.draw(rng, BATCH * int(np.ceil(min(count, limit - drawn) / BATCH)))

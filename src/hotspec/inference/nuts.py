@@ -27,7 +27,7 @@ def run(
     state: Mapping[str, np.ndarray],
     chains: int = 4,
     steps: int | None = None,
-    max_evaluations: int = 25_000,
+    max_evaluations: int = 40_000,
 ) -> Outcome:
     _require_gradients(target)
     transport, size = Transport(target), len(target.names)
@@ -41,7 +41,8 @@ def run(
 
         def move(walkers: Walkers, step_size: float) -> tuple[Walkers, float]:
             seeds = rng.integers(2**31, size=len(walkers.latent))
-            step = np.float32(step_size * size**-0.25)
+            # A chain in a tight corner stays there until a smaller step comes up.
+            step = np.float32(step_size * size**-0.25 * rng.uniform(0.4, 1.2))
             moved = [
                 jax.device_get(transition(target.traceable, seed, latent, step, covariance))
                 for seed, latent in zip(seeds, walkers.latent, strict=True)

@@ -52,10 +52,14 @@ def resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
 
 
 def weighted_ess(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each parameter, the ESS of its mean, or Kish's general one if that is lower."""
-    squares = (points - weights @ points) ** 2
-    kish = 1 / np.sum(weights**2)
-    return np.minimum(weights @ squares / (weights**2 @ squares + 1e-300), kish)
+    """For each parameter, the lowest of Kish's ESS and those of its mean and its 5% tails."""
+    ranked = weights[np.argsort(points.T, axis=1)]
+    levels = np.cumsum(ranked, axis=1) - ranked / 2
+    sizes = [np.full(points.shape[1], 1 / np.sum(weights**2))]
+    for shares, values in ((weights, points.T), (ranked, levels < 0.05), (ranked, levels > 0.95)):
+        squares = (values - np.sum(shares * values, axis=1, keepdims=True)) ** 2
+        sizes.append(np.sum(shares * squares, 1) / (np.sum(shares**2 * squares, 1) + 1e-300))
+    return np.min(sizes, axis=0)
 
 
 def weighted_outcome(
