@@ -8,6 +8,11 @@ from .workflows.calibrate import calibrate as calibrate
 from .workflows.check import check as check
 from .workflows.fit import build_posterior as build_posterior
 from .workflows.fit import fit as fit
+from .workflows.grid_collect import collect_grid as collect_grid
+from .workflows.grid_example import emulated_grid as emulated_grid
+from .workflows.grid_run import design_grid as design_grid
+from .workflows.grid_run import run_grid as run_grid
+from .workflows.grid_verify import verify_fit as verify_fit
 from .workflows.importing import import_kiwi_ga as import_kiwi_ga
 from .workflows.importing import import_specfann as import_specfann
 from .workflows.search import index_grid as index_grid

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress, TimeElapsedColumn
+
+_SHOWING = ContextVar("showing", default=False)  # one bar at a time: a survey's, not each fit's
 
 
 @contextmanager
@@ -18,7 +21,11 @@ def progress_bar(description: str, total: float | None) -> Iterator[Callable[[fl
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
+        disable=not console.is_terminal or _SHOWING.get(),
     ) as bar:
         task = bar.add_task(escape(description), total=total)
-        yield lambda completed: bar.update(task, completed=completed)
+        outermost = _SHOWING.set(True)
+        try:
+            yield lambda completed: bar.update(task, completed=completed)
+        finally:
+            _SHOWING.reset(outermost)

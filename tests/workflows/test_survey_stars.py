@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hotspec.errors import HotspecError
-from hotspec.workflows.fit_options import FitOptions
-from hotspec.workflows.survey_stars import as_keywords, overridden, read_catalogue
+from hotspec.workflows.fit_options import FitOptions, overridden
+from hotspec.workflows.survey_stars import as_keywords, read_catalogue
 from hotspec.workflows.survey_table import typed
 
 GAIA = 5853498713190525696

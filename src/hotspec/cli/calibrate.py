@@ -1,5 +1,6 @@
 """`hotspec calibrate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,7 @@ Velocity = Annotated[
 
 
 @common.app.command()
-@with_fit_options
+@partial(with_fit_options, for_files=False)
 def calibrate(
     grid: Annotated[Path, typer.Argument(help="Grid of models that the emulator has not seen.")],
     snr: Annotated[float, typer.Option(help="S/N of a pixel, three to the FWHM.")] = 200,

@@ -1,4 +1,4 @@
-"""The options that `fit` and `survey` share, declared once."""
+"""The options that `fit`, `survey` and `calibrate` share, declared once."""
 
 import functools
 import inspect
@@ -36,6 +36,9 @@ _OPTIONS: dict[str, Any] = {
     "method": Annotated[str | None, _option(_METHOD, _METHODS, "NAME")],
     "method_settings": Annotated[Many, _option(_METHOD, "A setting of it.", "NAME=VALUE", "--set")],
     "min_ess": Annotated[int | None, _option(_METHOD, "Effective draws to reach; 400 by default.")],
+}
+# These make no sense for the models of a grid.
+_FOR_FILES: dict[str, Any] = {
     "binary": Annotated[bool | None, _option(_PAIR, "Fit two stars.", None, "--binary")],
     "tie": Annotated[Many, _option(_PAIR, "Labels that both share, or abundances.", "NAME,...")],
     "constant_light_ratio": Annotated[
@@ -70,13 +73,16 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def with_fit_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every fit option. It gets those that were set as its `options` dictionary."""
+def with_fit_options(
+    command: Callable[..., None], *, for_files: bool = True
+) -> Callable[..., None]:
+    """Give a command the fit options. It gets those that were set as its `options` dictionary."""
+    offered = _OPTIONS | (_FOR_FILES if for_files else {})
 
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
         options = {}
-        for name in _OPTIONS:
+        for name in offered:
             if (value := arguments.pop(name)) is not None:
                 try:
                     options[name] = _PARSERS[name](value) if name in _PARSERS else value
@@ -86,9 +92,7 @@ def with_fit_options(command: Callable[..., None]) -> Callable[..., None]:
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = [p for name, p in inspect.signature(command).parameters.items() if name != "options"]
-    shared = [
-        inspect.Parameter(n, keyword, default=None, annotation=a) for n, a in _OPTIONS.items()
-    ]
+    shared = [inspect.Parameter(n, keyword, default=None, annotation=a) for n, a in offered.items()]
     wrapped.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {p.name: p.annotation for p in [*own, *shared]}
     return wrapped

@@ -27,12 +27,14 @@ class Group(IntEnum):
     LABELS = 4
     """As if each window had slightly different labels."""
     STRENGTH = 5
-    """The depth of the whole window, and of each part of it."""
-    PROFILE = 6
+    """The depth of a whole window, and of each line's worth of it."""
+    WINGS = 6
+    """The depth of each part of a Balmer line."""
+    PROFILE = 7
     """Shift and width."""
-    CORE = 7
+    CORE = 8
     """Balmer cores, which form where plane-parallel models are poorest."""
-    EMULATOR = 8
+    EMULATOR = 9
     """The emulator's stated error; never rescaled."""
 
 
@@ -140,13 +142,13 @@ class Discrepancy:
         return variance
 
     def columns(self, model: Linearised) -> tuple[np.ndarray, np.ndarray]:
-        """The (pixels, columns) matrix about `model`, and the group of each column."""
+        """The (pixels, columns) matrix about `model`, and the (windows, columns) group of each."""
         space = self.comparison.space
         blocks = [(self._emulator, Group.EMULATOR)]
         # Stark wings are the best-understood part of the spectrum, and gravity belongs to them.
         trust = np.where(self._is_balmer, 0.4, 1.0)
         for index, star in enumerate(space.stars):
-            sigma, depth = self.line_sigma[index], model.depths[index] * trust
+            sigma, depth = self.line_sigma[index], model.depths[index]
             labels = model.jacobian[:, star.labels] * self._label_scatter(model.values, index)
             if "logg" in space.domain.names:
                 labels[:, space.domain.names.index("logg")] *= trust
@@ -157,13 +159,15 @@ class Discrepancy:
             blocks += [
                 (labels, Group.LABELS),
                 (0.08 * depth[:, None], Group.STRENGTH),
-                (0.08 * depth[:, None] * self._parts[index], Group.STRENGTH),
+                (0.08 * (depth * trust)[:, None] * self._parts[index], Group.WINGS),
                 (np.column_stack([shift, width]), Group.PROFILE),
                 ((0.03 * _CORE_SIGMA / core * np.exp(-0.5 * distance**2))[:, None], Group.CORE),
             ]
         groups = [group for block, group in blocks for _ in range(block.shape[1])]
         matrix = np.hstack([self.continuum * model.flux[:, None], *(block for block, _ in blocks)])
-        return matrix, np.array(self.continuum_groups + groups)
+        stated = np.array(self.continuum_groups + groups)
+        no_wings = (stated == Group.WINGS) & ~self._is_balmer[self.comparison.starts, None]
+        return matrix, np.where(no_wings, Group.STRENGTH, stated)
 
     def _label_scatter(self, values: np.ndarray, star: int) -> np.ndarray:
         """By how much single lines of real stars usually disagree, in working coordinates."""

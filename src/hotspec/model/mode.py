@@ -145,7 +145,7 @@ class Solution:
     discrepancy: Discrepancy
     noise: Noise
     groups: np.ndarray
-    """The group of each column of the covariance."""
+    """For each window, the group of each column of the covariance."""
 
     @property
     def comparison(self) -> Comparison:
@@ -160,7 +160,7 @@ class Solution:
         """The fitted continuum at each bin, relative to the normalisation."""
         covariance, model = self.at.covariance, self.at.model.flux
         amplitudes = covariance.amplitudes((self.comparison.bins.flux - model)[:, None])
-        amplitudes[:, self.groups > Group.BANDS] = 0
+        amplitudes[self.groups > Group.BANDS] = 0
         change = (covariance.explained(amplitudes) / covariance.weight)[:, 0]
         return 1 + change / np.maximum(model, 0.05)
 

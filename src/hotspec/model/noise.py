@@ -19,7 +19,7 @@ _OUTLIER_SIGMA = 3.0
 _TAIL_DEGREES = 4.0
 _VARIANCES = 1e-3, 100.0  # of a group: from as good as none, to a hopeless fit
 _LARGEST_TAIL = 100.0
-_FAMILY = np.array([0, 0, 0, 0, 1, 1, 1, 2, 3])  # by group: those that share a window's factor
+_FAMILY = np.array([0, 0, 0, 0, 1, 1, 1, 1, 2, 3])  # by group: those that share a window's factor
 _LEARNT = len(Group) - 1
 
 
@@ -55,7 +55,7 @@ class Noise:
 
     def scales(self, groups: np.ndarray) -> np.ndarray:
         """(windows, columns): the factor on columns that belong to `groups`."""
-        return np.sqrt(self.groups[groups] * self.tails[:, _FAMILY[groups]])
+        return np.sqrt(self.groups[groups] * np.take_along_axis(self.tails, _FAMILY[groups], 1))
 
     def covariance(
         self, discrepancy: Discrepancy, model: Linearised
@@ -81,29 +81,32 @@ class Noise:
         `leverage` (windows, columns, parameters) is the amplitudes that the fit itself can absorb.
         """
         left, amplitudes = (part[..., 0] for part in covariance.whiten(residual[:, None]))
-        seen = np.eye(len(groups)) - covariance.spread - leverage @ leverage.transpose(0, 2, 1)
+        seen = np.eye(groups.shape[1]) - covariance.spread - leverage @ leverage.transpose(0, 2, 1)
         expected, found = np.einsum("wii->wi", seen), amplitudes**2
         family = np.eye(self.tails.shape[1])[_FAMILY[groups]]
-        tails = (_TAIL_DEGREES + self.tails * (found @ family)) / (
-            _TAIL_DEGREES + expected @ family
+        found_in, expected_in = (
+            np.einsum("wi,wif->wf", part, family) for part in (found, expected)
         )
+        tails = (_TAIL_DEGREES + self.tails * found_in) / (_TAIL_DEGREES + expected_in)
         tails[:, _FAMILY[Group.EMULATOR]] = 1
         exposures, cells = self._pixel_factors(discrepancy, covariance, left)
         where = discrepancy.comparison.window, discrepancy.comparison.exposure
         deviation = left**2 * self.outliers * np.minimum(self.cells / cells, 1)[where]
         outliers = np.maximum(deviation / _OUTLIER_SIGMA**2, 1) ** 2
-        variances = self._group_variances(groups, seen, (found - expected).sum(axis=0))
-        return Noise(variances, np.minimum(tails, _LARGEST_TAIL), exposures, cells, outliers)
+        variances = self._group_variances(groups, seen, found - expected)
+        return Noise(variances, np.clip(tails, 1, _LARGEST_TAIL), exposures, cells, outliers)
 
     def _group_variances(
         self, groups: np.ndarray, seen: np.ndarray, excess: np.ndarray
     ) -> np.ndarray:
         """A Fisher-scoring step. Where the data cannot tell, a variance stays typical."""
-        member = np.eye(len(Group))[groups][:, :_LEARNT]
+        member = np.eye(len(Group))[groups][..., :_LEARNT]
         now = self.groups[:_LEARNT]
         prior = (now / np.maximum(now, 1)) ** 2  # inverse variance of the relative change
-        information = member.T @ (seen**2).sum(axis=0) @ member / 2 + np.diag(prior)
-        score = excess @ member / 2 + prior * (1 / now - 1)
+        information = (member.transpose(0, 2, 1) @ seen**2 @ member).sum(axis=0) / 2 + np.diag(
+            prior
+        )
+        score = np.tensordot(excess, member, 2) / 2 + prior * (1 / now - 1)
         change = np.linalg.solve(information, score)
         if (falling := change < -0.95).any():  # held at their limit, they leave more to the others
             change[falling] = -0.95

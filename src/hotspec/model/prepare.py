@@ -23,6 +23,7 @@ from hotspec.spectra.blemishes import CONTAMINATED, Contamination, find_spikes
 from hotspec.spectra.continuum import first_continuum
 
 _NOISE_FLOOR = 1e-4  # of the continuum: a noiseless model is still no better than the emulator
+_STRETCH = 60.0  # Å; wider than any line
 
 
 class SetAside(NamedTuple):
@@ -110,6 +111,7 @@ def prepare(
     ranges = [
         *(SetAside(*mask, "masked by the user") for mask in masks),
         *_contaminated(wavelength, power),
+        *_runaway_continuum(wavelength, pixels.flux),
         *(
             SetAside(*line, "nebular emission")
             for line in find_nebular_lines(pixels[usable], SPEED_OF_LIGHT / np.median(power))
@@ -147,6 +149,19 @@ def _resolving_power(spectrum: Spectrum, overrides: Sequence[tuple[Range, float]
         for (lower, upper), value in overrides:
             power[(wavelength > lower / slack) & (wavelength < upper * slack)] = value
     return power
+
+
+def _runaway_continuum(wavelength: np.ndarray, flux: np.ndarray) -> Iterable[SetAside]:
+    """Stretches far from 1, as where a polynomial was carried beyond the points that fixed it."""
+    stretch = (wavelength - wavelength[0]) // _STRETCH
+    firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    levels = np.array(
+        [np.median(part[:: 1 + len(part) // 200]) for part in np.split(flux, firsts[1:])]
+    )
+    is_long = np.maximum.reduceat(wavelength, firsts) - wavelength[firsts] > _STRETCH / 2
+    wild = (levels > 1.4) | ((levels < 0.5) & is_long)  # a short stretch may be a line's core
+    for lower, upper in runs(wavelength, np.repeat(wild, np.diff(firsts, append=len(flux)))):
+        yield SetAside(lower, np.nextafter(upper, np.inf), "the continuum is far from 1")
 
 
 def _contaminated(wavelength: np.ndarray, power: np.ndarray) -> Iterable[SetAside]:

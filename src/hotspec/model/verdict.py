@@ -28,7 +28,14 @@ def judge(solutions: Sequence[Solution], cores: Sequence[CoreCheck]) -> list[Fin
     """Every reason for doubt. `solutions` go from the most blurred to the final one."""
     final = solutions[-1]
     if line_significance(final) < _DETECTION:
-        return [Finding("No stellar lines are detected above the noise; use a better spectrum.")]
+        if final.noise.exposures.max() < 4:
+            return [Finding("No stellar lines are seen above the noise; use a better spectrum.")]
+        return [
+            Finding(
+                "The fit is poor: the spectrum has features, but not those of any model. The star "
+                "is too cool or too unusual for the emulator, or the wavelengths are wrong."
+            )
+        ]
     return [
         *_at_edges(final),
         *_metal_poor(final),

@@ -22,7 +22,9 @@ def window_fits(solution: Solution, best: np.ndarray, draws: np.ndarray) -> Iter
     comparison, covariance = solution.comparison, solution.at.covariance
     some = draws[np.linspace(0, len(draws) - 1, _DRAWS).astype(int)]
     models = 1 - comparison.depths(np.clip([best, *some], *comparison.box)).sum(axis=0)
-    scatter = (np.concatenate(covariance.blocks)[:, solution.groups > Group.BANDS] ** 2).sum(axis=1)
+    scatter = (np.concatenate(covariance.blocks)[:, solution.groups[0] > Group.BANDS] ** 2).sum(
+        axis=1
+    )
     band = np.sqrt(models[:, 1:].var(axis=1) + scatter * covariance.variance)
     bins, continuum = comparison.bins, solution.continuum
     error = bins.error * np.sqrt(solution.noise.exposures[comparison.exposure])

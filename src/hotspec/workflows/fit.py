@@ -30,7 +30,7 @@ from hotspec.progress import progress_bar
 from hotspec.results import Result, load_result
 from hotspec.results.from_fit import describe
 from hotspec.spectra import as_spectrum
-from hotspec.workflows.fit_options import FitOptions, OwnLine
+from hotspec.workflows.fit_options import FitOptions, OwnLine, overridden
 
 _AFTER_POSTERIOR = {
     "method", "method_settings", "min_ess", "seed", "radius", "luminosity", "vinf", "emulator"
@@ -106,7 +106,7 @@ def fit(
     started = time.perf_counter()
     earlier = resume if resume is None or isinstance(resume, Result) else load_result(resume)
     if earlier is not None:
-        options = earlier.settings | {k: v for k, v in options.items() if v is not None}
+        options = overridden(earlier.settings, options)
     prepared = build_posterior(spectrum, *exposures, config=config, **options)
     if earlier is not None and earlier.findings.get("posterior") != prepared.fingerprint:
         raise HotspecError(

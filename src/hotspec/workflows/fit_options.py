@@ -12,6 +12,8 @@ from hotspec.errors import HotspecError, unknown_name
 from hotspec.files import FilePath, require_file
 from hotspec.spectra.options import Positive, ReadOptions
 
+_BY_PARAMETER = ("fix", "prior")
+
 Pair = tuple[float, float]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -85,17 +87,7 @@ class FitOptions(ReadOptions):
     @classmethod
     def gather(cls, config: FilePath | None = None, **given: Any) -> Self:
         """The options in the `config` file, overridden by those `given` that are not None."""
-        merged = _read_config(config) if config else {}
-        given = {name: value for name, value in given.items() if value is not None}
-        if given.keys() & {"resolution", "fwhm"}:
-            merged = {name: v for name, v in merged.items() if name not in ("resolution", "fwhm")}
-        # Tables are merged by parameter, and a parameter named again loses its old fix or prior.
-        named = {name for table in ("fix", "prior") for name in given.get(table, ())}
-        for table in ("fix", "prior"):
-            if isinstance(old := merged.get(table), dict):
-                kept = {name: value for name, value in old.items() if name not in named}
-                given[table] = kept | dict(given.get(table, {}))
-        merged |= given
+        merged = overridden(_read_config(config) if config else {}, given)
         for name in merged.keys() - cls.model_fields.keys():
             raise unknown_name("option", name, cls.model_fields)
         try:
@@ -131,6 +123,29 @@ class FitOptions(ReadOptions):
         if source not in (None, "built-in"):
             stored["emulator"] = str(Path(source).resolve())
         return stored
+
+
+def overridden(earlier: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """`earlier` options with those `given` on top, parameter by parameter; None gives nothing."""
+    given = {name: value for name, value in given.items() if value is not None}
+    widths = {"resolution", "fwhm"} if given.keys() & {"resolution", "fwhm"} else ()
+    merged = {name: value for name, value in earlier.items() if name not in widths} | given
+    named = {name.lower() for table in _BY_PARAMETER for name in _table(given, table)}
+    for table in _BY_PARAMETER:
+        if old := _table(earlier, table):
+            kept = {name: value for name, value in old.items() if name.lower() not in named}
+            merged[table] = kept | _table(given, table)
+    method = earlier.get("method")
+    if method and given.get("method", method) != method and "method_settings" not in given:
+        merged.pop("method_settings", None)  # they were the other method's
+    return merged
+
+
+def _table(options: Mapping[str, Any], name: str) -> dict[str, Any]:
+    table = options.get(name, {})
+    if not isinstance(table, Mapping):
+        raise HotspecError(f"The option {name} is {table!r}; give a table of parameter names.")
+    return dict(table)
 
 
 def _read_config(path: FilePath) -> dict[str, Any]:

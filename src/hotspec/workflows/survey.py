@@ -107,7 +107,8 @@ def survey(
 
 def _tasks(stars: list["Star"], shared: FitOptions, folder: Path) -> Iterator[Task | str]:
     """For each star its task, or why it can have none."""
-    from hotspec.workflows.survey_stars import as_keywords, overridden
+    from hotspec.workflows.fit_options import overridden
+    from hotspec.workflows.survey_stars import as_keywords
 
     digest, emulator_in = cache(file_digest), cache(partial(EmulatorFile.of, folder=folder))
     usual, defaults = EmulatorFile.of(shared.emulator, folder), keywords(shared)

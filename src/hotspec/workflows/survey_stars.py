@@ -174,16 +174,3 @@ def as_keywords(columns: Mapping[str, Any]) -> dict[str, Any]:
                 raise HotspecError(f"The cell {cell!r} under {column} is not NAME=VALUE; mend it.")
             options.setdefault(table, {})[key.strip().lower()] = text.strip()
     return options
-
-
-def overridden(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    """The survey's options with a star's own on top, parameter by parameter."""
-    widths = _WIDTHS if own.keys() & _WIDTHS else ()
-    merged = {name: value for name, value in shared.items() if name not in widths} | dict(own)
-    named = {*own.get("fix", ()), *own.get("prior", ())}
-    for table in _TABLES:
-        kept = {name: x for name, x in shared.get(table, {}).items() if name not in named}
-        merged[table] = kept | own.get(table, {})
-    if merged.get("method", "auto") != shared.get("method", "auto"):
-        merged["method_settings"] = own.get("method_settings", {})
-    return merged
