@@ -9,12 +9,11 @@ that a repeated command does only what is missing.
 import argparse
 import json
 import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
+from measure import run_command
 
 from hotspec.emulators import load_emulator
 from hotspec.grids.grid import Grid, Label, create_grid
@@ -35,16 +34,12 @@ def trained(grid, out, options):
     """The cost of `hotspec train`."""
     record = out.with_suffix(".json")
     if not record.exists():
-        command = [sys.executable, "-m", "hotspec", "train", grid, "--out", out, "--overwrite"]
-        start = time.perf_counter()
-        process = subprocess.Popen([*command, *options], stdout=sys.stderr)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"Training {out} failed.")
+        before = os.times()
+        run = run_command(["train", grid, "--out", out, "--overwrite", *options])
         cost = {
-            "wall_seconds": round(time.perf_counter() - start),
-            "cpu_seconds": round(usage.ru_utime + usage.ru_stime),
-            "peak_gb": round(usage.ru_maxrss / 2**20, 2),
+            "wall_seconds": round(run.seconds),
+            "cpu_seconds": round(sum(os.times()[2:4]) - sum(before[2:4])),
+            "peak_gb": round(run.peak_mb / 1000, 2),
             "file_mb": round(out.stat().st_size / 1e6, 1),
         }
         record.write_text(json.dumps(cost))
@@ -127,17 +122,15 @@ def main():
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     chosen, report = given.only.split(","), {}
-    # Trainings come first: a child's peak memory is never below its parent's at the time.
     for name in (name for name in RECIPES if name in chosen):
         report[name] = trained(given.train, given.work / f"{name}.h5", RECIPES[name])
+        windows = WINDOWS if "--lines" in RECIPES[name] else WHOLE | WINDOWS
+        report[name] |= accuracy(load_emulator(given.work / f"{name}.h5"), given.test, windows)
     if "large" in chosen:
         grid = emulated_grid(given.work / "emulated.h5", given.large_models, 1)
         report["large"] = trained(grid, given.work / "large.h5", ["--kind", "nn"])
         unseen = emulated_grid(given.work / "emulated_test.h5", 1000, 2)
         report["large"] |= accuracy(load_emulator(given.work / "large.h5"), unseen, WHOLE)
-    for name in (name for name in RECIPES if name in chosen):
-        windows = WINDOWS if "--lines" in RECIPES[name] else WHOLE | WINDOWS
-        report[name] |= accuracy(load_emulator(given.work / f"{name}.h5"), given.test, windows)
     if "built-in" in chosen:
         built_in = load_emulator()
         report["built-in"] = accuracy(built_in, given.test, WHOLE | WINDOWS) | evaluation_cost(
