@@ -11,7 +11,7 @@ from hotspec.errors import HotspecError
 from hotspec.inference import run
 
 SAMPLERS = ("auto", "metropolis", "ensemble", "nuts", "nested")
-SETTINGS = {"nested": {"live_points": 300}, "nuts": {"max_evaluations": 100_000}}
+SETTINGS = {"nested": {"live_points": 300}, "nuts": {"max_evaluations": 150_000}}
 CASES = [(method, name) for method in SAMPLERS for name in ("correlated", "bounded", "banana")]
 CASES += [(method, name) for method in SAMPLERS[:3] for name in ("ridge", "plateau")]
 

@@ -27,11 +27,11 @@ def run(
     state: Mapping[str, np.ndarray],
     chains: int = 4,
     steps: int | None = None,
-    max_evaluations: int = 40_000,
+    max_evaluations: int = 60_000,
 ) -> Outcome:
     _require_gradients(target)
     transport, size = Transport(target), len(target.names)
-    transition = jax.jit(partial(_transition, transport))
+    transition = jax.jit(jax.vmap(partial(_transition, transport), (None, 0, 0, None, None)))
     gradients: list[int] = []
     diverged: list[bool] = []
 
@@ -43,11 +43,8 @@ def run(
             seeds = rng.integers(2**31, size=len(walkers.latent))
             # A chain in a tight corner stays there until a smaller step comes up.
             step = np.float32(step_size * size**-0.25 * rng.uniform(0.4, 1.2))
-            moved = [
-                jax.device_get(transition(target.traceable, seed, latent, step, covariance))
-                for seed, latent in zip(seeds, walkers.latent, strict=True)
-            ]
-            latent, density, acceptance, count, divergent = map(np.array, zip(*moved, strict=True))
+            moved = transition(target.traceable, seeds, walkers.latent, step, covariance)
+            latent, density, acceptance, count, divergent = jax.device_get(moved)
             gradients.append(int(np.sum(count + 1)))
             diverged.extend(divergent)
             return Walkers(latent.astype(float), density.astype(float)), float(acceptance.mean())
@@ -85,8 +82,6 @@ def _require_gradients(target: Target) -> None:
 def _transition(
     transport: Transport, log_posterior: Any, seed: Any, latent: Any, step: Any, covariance: Any
 ) -> tuple[Any, ...]:
-    """One chain at a time: in a batch, every chain would wait for the longest trajectory."""
-
     def log_density(position: jax.Array) -> jax.Array:
         points, log_jacobian = transport.forward(position[None])
         return (log_posterior(points) + log_jacobian)[0]
