@@ -13,7 +13,7 @@ from astropy.nddata import InverseVariance
 from astropy.table import MaskedColumn, QTable, Table
 
 from hotspec.errors import HotspecError
-from hotspec.spectra import Spectrum, as_spectrum, read_spectrum
+from hotspec.spectra import Spectrum, read_spectrum
 
 W, F, E, TRUE = forms.toy_star(4300, 4500)
 
@@ -100,7 +100,7 @@ def test_python_objects():
         Spectrum(W, F, E),
     ]
     for thing in things:
-        star = as_spectrum(thing, resolution=9000)
+        star = read_spectrum(thing, resolution=9000)
         assert_same_star(star)
         assert star.resolution == 9000
 

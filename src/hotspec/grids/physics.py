@@ -10,8 +10,9 @@ import numpy as np
 from hotspec.errors import HotspecError
 
 # IAU 2015 nominal values, and CODATA 2018.
-_TEFF_SUN, _MBOL_SUN = 5772.0, 4.74
-_RADIUS_SUN, _GM_SUN = 6.957e10, 1.3271244e26  # cm; cm³/s²
+SOLAR_TEFF, _SOLAR_MBOL = 5772.0, 4.74
+SOLAR_RADIUS = 6.957e10  # cm
+SOLAR_GRAVITY = 1.3271244e26 / SOLAR_RADIUS**2  # cm/s²
 _RADIATION_PRESSURE = 5.670374e-5 / 2.99792458e10  # σ/c, dyn/cm²/K⁴
 _THOMSON_PER_PROTON = 0.398  # cm²/g
 _VINK_OPACITY = 0.325  # cm²/g, with which that recipe was fitted
@@ -26,7 +27,7 @@ def fglr_radius(teff: np.ndarray, logg: np.ndarray, *, supergiant: bool = False)
         mbol = 3.33 * (gravity - 1.5) - 7.89 + (8.07 - 3.33) * np.minimum(gravity - 1.29, 0)
     else:
         mbol = 3.76 * (gravity - 3) - 2.98
-    return 10 ** (0.2 * (_MBOL_SUN - mbol)) * (_TEFF_SUN / teff) ** 2
+    return 10 ** (0.2 * (_SOLAR_MBOL - mbol)) * (SOLAR_TEFF / teff) ** 2
 
 
 def eddington_factor(
@@ -40,7 +41,7 @@ def eddington_factor(
 def escape_speed(logg: np.ndarray, radius: np.ndarray, gamma: np.ndarray) -> np.ndarray:
     """With gravity reduced by (1 − Γe); NaN past the Eddington limit."""
     bound = np.where(gamma < 1, 1 - gamma, np.nan)
-    return np.sqrt(2 * 10**logg * radius * _RADIUS_SUN * bound) / 1e5
+    return np.sqrt(2 * 10**logg * radius * SOLAR_RADIUS * bound) / 1e5
 
 
 def terminal_ratio(teff: np.ndarray, *, smooth: bool = True) -> np.ndarray:
@@ -65,8 +66,8 @@ def vink_mass_loss(
 ) -> np.ndarray:
     """Vink, de Koter & Lamers (2001), equations 15 and 23 to 25, with the second jump of 2000."""
     gamma = _VINK_OPACITY * _RADIATION_PRESSURE * teff**4 / 10**logg
-    luminosity = np.log10(radius**2 * (teff / _TEFF_SUN) ** 4 / 1e5)
-    mass = np.log10(10**logg * (radius * _RADIUS_SUN) ** 2 / _GM_SUN / 30)
+    luminosity = np.log10(radius**2 * (teff / SOLAR_TEFF) ** 4 / 1e5)
+    mass = np.log10(10**logg / SOLAR_GRAVITY * radius**2 / 30)
     ratio = np.log10(vinf / escape_speed(logg, radius, gamma) / 2)
     metals = 0.85 * np.log10(metallicity)
     density = -14.94 + 3.1857 * gamma + metals

@@ -87,14 +87,17 @@ def prepare(
     masks: Sequence[Range] = (),
     grid_resolution: float | None = None,
     resolutions: Sequence[tuple[Range, float]] = (),
+    is_normalised: bool = False,
 ) -> Exposure:
     """Normalise, set aside what is not the star, and match the data to the grid's resolution.
 
     `masks` are in observed Å. `resolutions` overrides the spectrum's own within given ranges.
+    `is_normalised` vouches for a spectrum that does not show its continuum.
     """
     wavelength = spectrum.wavelength
     power = _resolving_power(spectrum, resolutions)
-    continuum = np.ones_like(wavelength) if spectrum.is_normalised else first_continuum(spectrum)
+    is_normalised = is_normalised or spectrum.is_normalised
+    continuum = np.ones_like(wavelength) if is_normalised else first_continuum(spectrum)
     usable = continuum > 0
     continuum = np.where(usable, continuum, 1.0)
     error = spectrum.error * np.sqrt(spectrum.correlated_pixels) / continuum

@@ -6,13 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from hotspec.grids import physics
+from hotspec.grids.physics import SOLAR_GRAVITY, SOLAR_RADIUS, SOLAR_TEFF
 from hotspec.results.estimates import Estimate, estimate_cut, estimate_fixed, summarise
 from hotspec.results.intervals import Interval, Marginal
-
-# IAU 2015 Resolution B3, nominal values.
-SOLAR_TEFF = 5772.0  # K
-SOLAR_RADIUS = 6.957e10  # cm
-SOLAR_GRAVITY = 1.3271244e26 / SOLAR_RADIUS**2  # cm/s²
 
 _VINF_SCATTER = 0.2  # of real stars about the escape-speed relation
 

@@ -110,7 +110,8 @@ def as_text(result: "SearchResult") -> str:
     Console(file=text, width=120, color_system=None, force_jupyter=False).print(
         summary(result), crop=False
     )
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    lines = [*text.getvalue().splitlines(), *(f"warning: {one}" for one in result.warnings)]
+    return "\n".join(printable(line.rstrip()) for line in lines)
 
 
 def line_panels(result: "SearchResult", names: Sequence[str] | None) -> list[Panel]:

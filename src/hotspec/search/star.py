@@ -1,6 +1,5 @@
 """A spectrum as the pixels that a grid is compared with."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -60,10 +59,8 @@ def _is_normalised_cut_out(spectrum: Spectrum) -> bool:
 
 
 def prepare_star(spectrum: Spectrum, masks: Sequence[Range], grid_resolution: float | None) -> Star:
-    if not spectrum.is_normalised and _is_normalised_cut_out(spectrum):
-        spectrum = copy.copy(spectrum)
-        vars(spectrum)["is_normalised"] = True
-    exposure = prepare(spectrum, masks=masks)
+    normalised = spectrum.is_normalised or _is_normalised_cut_out(spectrum)
+    exposure = prepare(spectrum, masks=masks, is_normalised=normalised)
     signs = {band.reason: 1 for band in CONTAMINATED} | {_NEBULAR: -1}
     cuts = {
         sign: tuple(cut for cut in exposure.set_aside if signs.get(cut.reason, 0) == sign)
@@ -83,4 +80,4 @@ def prepare_star(spectrum: Spectrum, masks: Sequence[Range], grid_resolution: fl
         flux = degrade(pixels.centre, flux, np.sqrt(np.maximum(excess, 0)))
     error = pixels.error / np.sqrt(spectrum.correlated_pixels)
     pixels = replace(pixels, flux=flux, error=error, sigma=np.sqrt(np.maximum(-excess, 0)))
-    return Star(pixels, spectrum.is_normalised, spectrum.correlated_pixels, cuts.pop(0), cuts)
+    return Star(pixels, normalised, spectrum.correlated_pixels, cuts.pop(0), cuts)

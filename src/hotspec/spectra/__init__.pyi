@@ -1,3 +1,2 @@
-from .reading import as_spectrum as as_spectrum
 from .reading import read_spectrum as read_spectrum
 from .spectrum import Spectrum as Spectrum

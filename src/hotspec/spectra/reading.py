@@ -48,9 +48,6 @@ def read_spectrum(source: Any, **options: Any) -> Spectrum:
             raise HotspecError(f"{file}: {problem}") from None
 
 
-as_spectrum = read_spectrum
-
-
 def _checked(options: dict[str, Any]) -> ReadOptions:
     try:
         return ReadOptions(**options)

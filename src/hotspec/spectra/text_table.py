@@ -61,9 +61,14 @@ def read_table(path: FilePath) -> dict[str, np.ndarray]:
     }
 
 
+def decoded(content: bytes) -> str:
+    """UTF-8 or, as spreadsheets save it, UTF-16."""
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
 def parse_table(content: bytes) -> TextTable:
     """Find the separator, the header and the first row of data, and read the columns."""
-    text = content.decode(json.detect_encoding(content), errors="replace")
+    text = decoded(content)
     if "\0" in text[:10_000]:
         raise HotspecError("This is neither text nor FITS; save it as one of them.")
     lines = text.splitlines()

@@ -29,7 +29,7 @@ from hotspec.model.windows import resolve_line
 from hotspec.progress import progress_bar
 from hotspec.results import Result, load_result
 from hotspec.results.from_fit import describe
-from hotspec.spectra import as_spectrum
+from hotspec.spectra import read_spectrum
 from hotspec.workflows.fit_options import FitOptions, OwnLine, overridden
 
 _AFTER_POSTERIOR = {
@@ -188,7 +188,7 @@ def _problem(sources: list[Any], options: FitOptions) -> Problem:
     ]
     exposures = (
         prepare(
-            as_spectrum(source, **reading),
+            read_spectrum(source, **reading),
             masks=[parse_range(mask) for mask in options.mask],
             grid_resolution=problem.lattice.emulator.resolving_power,
             resolutions=own_resolutions,

@@ -46,13 +46,12 @@ def index_grid(
     The index is kept in the user's cache, or at `out`. With `method="clustered"` the clusters for
     `lines` are found too, by an autoencoder trained on `training_models` of the grid.
     """
-    if _is_clustered(
-        method, lines=lines, training_models=training_models
-    ) and training_models not in (None, "all"):
+    clustered = _is_clustered(method, lines=lines, training_models=training_models)
+    if training_models not in (None, "all"):
         _require_count("training_models", training_models)
     with ExitStack() as on_failure:
         index = on_failure.enter_context(open_index(grid, out, overwrite=overwrite))
-        if method == "clustered":
+        if clustered:
             chosen = feature_lines(index, _listed(lines))
             make_stretches(index, chosen)  # refuses a line that the grid lacks
             open_clusters(index, Features(index, chosen), training_models, overwrite=overwrite)

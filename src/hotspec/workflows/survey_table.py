@@ -5,7 +5,6 @@ certain; it would take the `|` between exposures for a separator; and its floats
 """
 
 import csv
-import json
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -21,7 +20,7 @@ from hotspec.errors import HotspecError
 from hotspec.files import require_file
 from hotspec.results.storage import DRAWS
 from hotspec.spectra.cells import is_missing, typed_columns
-from hotspec.spectra.text_table import FITS_SIGNATURE
+from hotspec.spectra.text_table import FITS_SIGNATURE, decoded
 
 _HEAD_LINES = 200  # within which the header must stand
 _DIGITS = 15  # that a float keeps
@@ -60,8 +59,7 @@ def read_stars(path: Path) -> tuple[Table, list[str]]:
             return Table.read(
                 path, format="fits", character_as_bytes=False, unit_parse_strict="silent"
             ), []
-        content = path.read_bytes()
-        lines = content.decode(json.detect_encoding(content), errors="replace").splitlines(True)
+        lines = decoded(path.read_bytes()).splitlines(True)
         if b"%ECSV" in start:
             return Table.read([line.rstrip("\r\n") for line in lines], format="ascii.ecsv"), []
         return _parse_text(lines)
