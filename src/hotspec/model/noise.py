@@ -17,7 +17,7 @@ from hotspec.model.discrepancy import Discrepancy, Group
 
 _OUTLIER_SIGMA = 3.0
 _TAIL_DEGREES = 4.0
-_VARIANCES = 1e-3, 100.0  # of a group: from as good as none, to a hopeless fit
+_VARIANCES = 1e-4, 100.0  # of a group: from as small as the emulator's error, to a hopeless fit
 _LARGEST_TAIL = 100.0
 _FAMILY = np.array([0, 0, 0, 0, 1, 1, 1, 1, 2, 3])  # by group: those that share a window's factor
 _LEARNT = len(Group) - 1
