@@ -99,7 +99,7 @@ def pixel_edges(wavelength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     steps = np.diff(wavelength)
     below, above = np.r_[steps[0], steps], np.r_[steps, steps[-1]]
     usual = np.minimum(below, above)
-    below, above = (np.where(step > 1.5 * usual, usual, step) for step in (below, above))
+    below, above = np.where([below, above] > 1.5 * usual, usual, [below, above])
     return wavelength - below / 2, wavelength + above / 2
 
 

@@ -40,7 +40,7 @@ _BALMER_HALF_WIDTH = 22.0
 _METAL_HALF_WIDTH = 0.35
 
 # Centre and half-width: the diffuse series have Stark wings and forbidden components.
-_HELIUM = {
+_HELIUM: dict[str, dict[float, float]] = {
     "He I": {
         4009.26: 4, 4026.19: 6, 4120.82: 1.5, 4143.76: 5, 4387.93: 5, 4437.55: 1.5, 4471.48: 6,
         4713.15: 1.5, 4921.93: 5, 5015.68: 1.5, 5047.74: 1.5, 5875.62: 2.5, 6678.15: 2.5,

@@ -1,13 +1,12 @@
 """`hotspec calibrate`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from hotspec.cli import common
-from hotspec.cli.fit_options import with_fit_options
+from hotspec.cli.fit_options import with_model_options
 from hotspec.files import require_file
 
 Velocity = Annotated[
@@ -16,7 +15,7 @@ Velocity = Annotated[
 
 
 @common.app.command()
-@partial(with_fit_options, for_files=False)
+@with_model_options
 def calibrate(
     grid: Annotated[Path, typer.Argument(help="Grid of models that the emulator has not seen.")],
     snr: Annotated[float, typer.Option(help="S/N of a pixel, three to the FWHM.")] = 200,

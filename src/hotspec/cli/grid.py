@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hotspec.cli import common
 from hotspec.cli.common import AsJson, Overwrite, console, grid_app
-from hotspec.cli.show import FluxColumn, Medium, Unit
+from hotspec.cli.option_groups import READING, with_options
 from hotspec.errors import HotspecError
 from hotspec.files import atomic_output
 
@@ -84,6 +84,7 @@ def run(
 
 
 @grid_app.command()
+@with_options({name: READING[name] for name in ("flux_column", "unit", "medium")})
 def collect(
     folder: Annotated[Path, typer.Argument(help="A design that was run, or a folder of models.")],
     out: GridOut,
@@ -100,11 +101,10 @@ def collect(
         float | None, typer.Option(help="Resolving power, if the spectra are already smoothed.")
     ] = None,
     description: Annotated[str, typer.Option(help="What the models are, and whom to cite.")] = "",
-    flux_column: FluxColumn = None,
-    unit: Unit = None,
-    medium: Medium = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Gather the output of an atmosphere code into a grid file."""
     from hotspec.workflows.grid_collect import collect_grid
@@ -118,9 +118,7 @@ def collect(
         resolution=resolution,
         description=description,
         overwrite=overwrite,
-        flux_column=flux_column,
-        unit=unit,
-        medium=medium,
+        **options,
     )
     _show(summary, as_json)
 

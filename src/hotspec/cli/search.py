@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from hotspec.cli import show
 from hotspec.cli.common import (
     AsJson,
     Fwhm,
@@ -22,6 +21,7 @@ from hotspec.cli.common import (
     split_commas,
     warn,
 )
+from hotspec.cli.option_groups import READING, with_options
 from hotspec.files import require_free
 
 
@@ -48,6 +48,7 @@ Assignments = list[str] | None
 
 
 @app.command()
+@with_options(READING)
 def search(
     grid: GridFile,
     spectrum: Annotated[Path, typer.Argument(metavar="SPECTRUM", help="Spectrum file.")],
@@ -81,13 +82,8 @@ def search(
     out: Annotated[Path | None, typer.Option(help="Folder for the table and the plots.")] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
-    hdu: show.Hdu = None,
-    row: show.Row = None,
-    wavelength_column: show.WavelengthColumn = None,
-    flux_column: show.FluxColumn = None,
-    error_column: show.ErrorColumn = None,
-    unit: show.Unit = None,
-    medium: show.Medium = None,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Rank the models of a grid against a spectrum. A grid is indexed when first searched."""
     by_name: dict[str, Any] = {
@@ -120,13 +116,7 @@ def search(
         index=index,
         resolution=resolution,
         fwhm=fwhm,
-        hdu=hdu,
-        row=row,
-        wavelength_column=wavelength_column,
-        flux_column=flux_column,
-        error_column=error_column,
-        unit=unit,
-        medium=medium,
+        **options,
         **by_name,
     )
     if out is not None:

@@ -15,8 +15,12 @@ class Constraint:
     minimum: float
 
     def __str__(self) -> str:
-        terms = " ".join(f"{value:+g} {name}" for name, value in self.coefficients.items())
-        return f"{terms.lstrip('+')} >= {self.minimum:g}"
+        """Solved for the label with the largest coefficient, as in logg >= 1.75 + 5e-05 teff."""
+        first, *rest = sorted(self.coefficients, key=lambda name: -abs(self.coefficients[name]))
+        scale = self.coefficients[first]
+        slopes = ((-self.coefficients[name] / scale, name) for name in rest)
+        terms = "".join(f" {'-' if s < 0 else '+'} {abs(s):g} {name}" for s, name in slopes)
+        return f"{first} {'>=' if scale > 0 else '<='} {self.minimum / scale:zg}{terms}"
 
 
 @dataclass(frozen=True)

@@ -115,8 +115,8 @@ def needed_reaches(solution: Solution, sigmas: float = _SIGMAS) -> list[list[Rea
         highest = np.minimum(values[star.rv] + slack, space.upper[star.rv])
         reaches.append(
             [
-                Reach(vsini, vmacro, rv, _step(np.hypot(thermal, exposure.sharpest), narrowest))
-                for *rv, exposure in zip(lowest, highest, problem.exposures, strict=True)
+                Reach(vsini, vmacro, (low, high), _step(np.hypot(thermal, one.sharpest), narrowest))
+                for low, high, one in zip(lowest, highest, problem.exposures, strict=True)
             ]
         )
     return reaches

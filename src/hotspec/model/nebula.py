@@ -16,7 +16,7 @@ _SEARCH = 550.0  # km/s
 def find_nebular_lines(pixels: Pixels, instrument_fwhm: float) -> list[Range]:
     """Observed ranges to mask: every nebular line, if a Balmer core shows a narrow peak."""
     widest = float(np.hypot(_GAS_FWHM, 1.2 * instrument_fwhm))
-    for tracer in map(to_velocity, _TRACERS):
+    for tracer in to_velocity(_TRACERS).tolist():
         near = slice(*np.searchsorted(pixels.lower, tracer + np.array([-2, 2]) * _SEARCH))
         if peak := _narrow_peak(merge(pixels[near], widest / 6), tracer, widest):
             velocity, half_width = peak

@@ -128,7 +128,8 @@ def double_line_separation(solution: Solution) -> float | None:
     rows = rows[space.allowed(rows)]
     (reach, *_), sigma = comparison.reaches[0], comparison.line_sigma(values).min()
     # Narrower kernels leave room in the panels for larger shifts.
-    room = kernel_reach(reach.vsini, reach.vmacro, 0) - kernel_reach(*0.55 * values[widths], 0)
+    vsini, vmacro = 0.55 * values[widths]
+    room = kernel_reach(reach.vsini, reach.vmacro, 0) - kernel_reach(vsini, vmacro, 0)
     offsets = np.linspace(-1, 1, 21) * min(room, 8 * sigma, 500)
     bank = _bank(comparison, covariance, 0, rows, values[star.rv, None] + offsets)
     chi2, velocities = _best_pairs(comparison, covariance, bank, bank)

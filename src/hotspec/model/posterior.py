@@ -132,7 +132,9 @@ def _plain_mode(solution: Solution, likelihood: str | UserLikelihood) -> Quadrat
     if likelihood == "maui":
         for index, shift in enumerate(problem.shifts(values)):
             rest = to_wavelength(bins.centre - shift[comparison.exposure])
-            error = problem.lattice.emulator.predict_error(**space.labels_of(values, index))
+            error = problem.lattice.emulator.predict_error(
+                line=None, **space.labels_of(values, index)
+            )
             variance = variance + np.interp(rest, *error) ** 2 / len(space.stars) ** 2
     for _ in range(3 if likelihood == "jitter" else 1):
         covariance = Covariance.diagonal(comparison.slices, variance)

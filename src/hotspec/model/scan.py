@@ -91,7 +91,7 @@ def spread_out(
         i for i in places if space.kinds[i] not in (*ABUNDANCES, "vmicro") and i in space.free
     ]
     scaled = values[:, telling] / (space.upper - space.lower)[telling]
-    chosen, distinct = [], np.ones(len(values), bool)
+    chosen, distinct = list[np.intp](), np.ones(len(values), bool)
     while distinct.any() and len(chosen) < count:
         chosen.append(np.argmax(distinct))
         distinct &= np.abs(scaled - scaled[chosen[-1]]).max(axis=1, initial=0) > apart

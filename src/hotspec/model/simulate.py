@@ -106,5 +106,6 @@ def _pixel_centres(model: np.ndarray, resolution: float | None, fwhm: float | No
         return np.arange(model[0], model[-1], fwhm / PIXELS_PER_FWHM)
     if resolution:
         step = SPEED_OF_LIGHT / resolution / PIXELS_PER_FWHM
-        return to_wavelength(np.arange(*to_velocity(model[[0, -1]]), step))
+        first, last = to_velocity(model[[0, -1]])
+        return to_wavelength(np.arange(first, last, step))
     return model

@@ -156,11 +156,15 @@ def _filled_cores(cores: Sequence[CoreCheck]) -> Iterator[Finding]:
 def _poor_fit(solution: Solution) -> Iterator[Finding]:
     scatter = solution.noise.model_scatter
     left = unexplained_share(solution)
-    if scatter > _POOR_SCATTER or left > _POOR_RESIDUAL:
+    signs = {
+        f"lines disagree {scatter:.1f} times as much as in a typical star": scatter > _POOR_SCATTER,
+        f"residuals are {left:.0%} of the line depth": left > _POOR_RESIDUAL,
+    }
+    if any(signs.values()):
         yield Finding(
-            f"The fit is poor: lines disagree {scatter:.1f} times as much as in a typical star, "
-            f"and residuals are {left:.0%} of the line depth. The emulator may not describe this "
-            "star, or the resolution may be wrong; look at the report."
+            f"The fit is poor: {', and '.join(sign for sign, seen in signs.items() if seen)}. "
+            "The emulator may not describe this star, or the resolution may be wrong; look at the "
+            "report."
         )
 
 
