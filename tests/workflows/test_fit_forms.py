@@ -35,3 +35,11 @@ def test_form(form, columns, clean, tmp_path):
 @pytest.mark.parametrize("blemish", BLEMISHES)
 def test_blemish(blemish, columns, clean):
     assert measured(BLEMISHES[blemish](*columns, np.random.default_rng(0))) == clean
+
+
+@pytest.mark.parametrize("counts", [1, 3000])
+def test_gaps_that_hold_noise_instead_of_zeros(counts, columns, clean):
+    wavelength, flux, error = columns
+    gaps = (abs(wavelength - 4560) < 12) | (abs(wavelength - 5040) < 40) | (wavelength > 6665)
+    unlit = np.where(gaps, np.random.default_rng(0).normal(0, error), flux)
+    assert measured((wavelength, counts * unlit, counts * error)) == clean

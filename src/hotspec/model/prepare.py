@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from hotspec.broadening import (
     FWHM_PER_SIGMA,
@@ -24,6 +25,8 @@ from hotspec.spectra.continuum import first_continuum
 
 _NOISE_FLOOR = 1e-4  # of the continuum: a noiseless model is still no better than the emulator
 _STRETCH = 60.0  # Å; wider than any line
+_DARK, _DARK_PIXELS = 0.2, 9  # of the continuum; no optical line of a hot star is so deep
+_ULTRAVIOLET = 3000.0  # Å; below it, wind lines do reach zero
 
 
 class SetAside(NamedTuple):
@@ -115,6 +118,7 @@ def prepare(
         *(SetAside(*mask, "masked by the user") for mask in masks),
         *_contaminated(wavelength, power),
         *_runaway_continuum(wavelength, pixels.flux),
+        *_unlit(wavelength, pixels),
         *(
             SetAside(*line, "nebular emission")
             for line in find_nebular_lines(pixels[usable], SPEED_OF_LIGHT / np.median(power))
@@ -165,6 +169,14 @@ def _runaway_continuum(wavelength: np.ndarray, flux: np.ndarray) -> Iterable[Set
     wild = (levels > 1.4) | ((levels < 0.5) & is_long)  # a short stretch may be a line's core
     for lower, upper in runs(wavelength, np.repeat(wild, np.diff(firsts, append=len(flux)))):
         yield SetAside(lower, np.nextafter(upper, np.inf), "the continuum is far from 1")
+
+
+def _unlit(wavelength: np.ndarray, pixels: Pixels) -> Iterable[SetAside]:
+    """Gaps between detectors and the ends of orders, where they hold noise instead of zeros."""
+    highest = pixels.flux + 2 * pixels.error / _DARK_PIXELS**0.5
+    dark = (uniform_filter1d(highest, _DARK_PIXELS) < _DARK) & (wavelength > _ULTRAVIOLET)
+    for lower, upper in runs(wavelength, maximum_filter1d(dark, 2 * _DARK_PIXELS + 1)):
+        yield SetAside(lower, np.nextafter(upper, np.inf), "almost no light")
 
 
 def _contaminated(wavelength: np.ndarray, power: np.ndarray) -> Iterable[SetAside]:
