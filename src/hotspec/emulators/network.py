@@ -94,6 +94,6 @@ class Network:
     def function(self, columns: np.ndarray) -> "Partial":
         from jax.tree_util import Partial
 
-        output = Layer(*(padded(array[columns], 32) for array in self.output))
+        output = Layer(*(array[padded(columns, 32)] for array in self.output))
         activation = Partial(ACTIVATIONS[self.activation])
         return Partial(_evaluate, activation, self.inputs, self.hidden, output)

@@ -5,6 +5,7 @@ inferred from it, one factor for each group of columns (see `noise`).
 """
 
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Discrepancy:
     """The columns for one comparison, placed and sized for a star near `values`."""
 
     def __init__(self, comparison: Comparison, values: np.ndarray) -> None:
-        self.comparison = comparison
+        self.comparison, self._values = comparison, values.copy()
         self.line_sigma = comparison.line_sigma(values)
         ends = np.array([(window.lower, window.upper) for window in comparison.windows])
         self._offset = comparison.rest - ends.mean(axis=1)[comparison.window]
@@ -67,12 +68,17 @@ class Discrepancy:
         nearest = np.minimum.reduceat(self._to_balmer.min(axis=0), comparison.starts)
         self._is_balmer = (nearest < 300)[comparison.window]
         self.continuum, self.continuum_groups = self._continuum_columns()
-        self._parts = [
-            _bumps(self._offset + rest - comparison.rest, self._part_spacing(sigma), _PARTS)
+
+    @cached_property
+    def variance(self) -> np.ndarray:
+        return self.comparison.bins.error**2 + self._fault_variance(self._values)
+
+    @cached_property
+    def _parts(self) -> list[np.ndarray]:
+        return [
+            _bumps(self._offset + rest - self.comparison.rest, self._part_spacing(sigma), _PARTS)
             for rest, sigma in zip(self._rests, self.line_sigma, strict=True)
         ]
-        self._emulator = self._emulator_columns(values)
-        self.variance = comparison.bins.error**2 + self._fault_variance(values)
 
     def _part_spacing(self, sigma: np.ndarray) -> np.ndarray:
         return np.maximum(self._span / (_PARTS - 1), FWHM_PER_SIGMA * sigma)
@@ -96,9 +102,10 @@ class Discrepancy:
         own = [shapes * (comparison.exposure == index)[:, None] for index in range(count)]
         return np.hstack(own), groups * count
 
-    def _emulator_columns(self, values: np.ndarray) -> np.ndarray:
+    @cached_property
+    def _emulator(self) -> np.ndarray:
         """Draws of the emulator's error, broadened like the lines."""
-        comparison, rng = self.comparison, np.random.default_rng(0)
+        comparison, values, rng = self.comparison, self._values, np.random.default_rng(0)
         batch = np.tile(values, (1 + _EMULATOR_DRAWS, 1))
         coefficients = coefficients_at(comparison.forward, batch)
         for star, tiles, terms in zip(
