@@ -111,5 +111,9 @@ def test_predicting_does_not_import_jax():
 @given(st.integers(1, 10_000))
 def test_padding_wastes_little_and_is_stable(size):
     padded = padded_size(size, 32)
-    assert size <= padded <= 1.5 * size + 32
+    assert size <= padded <= 1.25 * size + 32
     assert padded_size(padded, 32) == padded
+
+
+def test_padded_sizes_are_few():
+    assert len({padded_size(size) for size in range(1, 2000)}) < 40

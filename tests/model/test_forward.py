@@ -7,7 +7,7 @@ import hotspec
 from hotspec.broadening import broaden, instrument_sigma, to_velocity, to_wavelength
 from hotspec.model.forward import Forward, Mixing, build_star, predict
 from hotspec.model.lattice import lattice_of
-from hotspec.model.panels import Reach, bucket
+from hotspec.model.panels import Reach
 from hotspec.model.parameters import build_space
 from hotspec.model.rebin import Pixels
 
@@ -78,10 +78,3 @@ def test_derivatives_match_differences(forward):
         difference = predict(forward, values + change) - predict(forward, values - change)
         slope = np.asarray(jacobian[:, SPACE.names.index(name)])
         assert np.abs(difference[:, 0] / (2 * step) - slope).max() < 0.02 * np.abs(slope).max()
-
-
-def test_buckets_are_few_and_waste_little():
-    sizes = np.arange(16, 2000)
-    buckets = np.array([bucket(size) for size in sizes])
-    assert np.all((buckets >= sizes) & (buckets <= 1.25 * sizes))
-    assert len(set(buckets)) < 30

@@ -31,11 +31,10 @@ class Regressor(Protocol):
         """`predict` for JAX in float32. Its outputs may be followed by padding."""
 
 
-def padded_size(size: int, smallest: int) -> int:
-    """The next of smallest × (1, 2, 3, 4, 6, 8, 12, ...), so that compilations are shared."""
-    blocks = max(1, -(-size // smallest))
-    step = max(1, 2 ** (blocks.bit_length() - 2))
-    return -(-blocks // step) * step * smallest
+def padded_size(size: int, smallest: int = 4) -> int:
+    """The next of four sizes an octave, so that one compilation serves many stars."""
+    unit = max(1 << max(int(size - 1).bit_length() - 3, 0), smallest)
+    return max(-(-int(size) // unit), 1) * unit
 
 
 def padded(array: np.ndarray, smallest: int) -> np.ndarray:

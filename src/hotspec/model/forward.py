@@ -7,6 +7,7 @@ takes, which would not repay a compilation. The batch is the last axis, so gathe
 
 import functools
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jax
@@ -162,13 +163,28 @@ def in_batches(function: Callable[[Array], Array], points: np.ndarray, size: int
     """Run a compiled function of one batch size on any number of points; the batch ends up last."""
     rows = np.minimum(np.arange(len(points) + -len(points) % size), len(points) - 1)
     batches = points.astype(np.float32)[rows].reshape(-1, size, points.shape[1])
-    pending = [function(batch) for batch in batches]  # all are under way before any is awaited
-    return np.concatenate(pending, axis=-1)[..., : len(points)]
+
+    def finished(batch: np.ndarray) -> np.ndarray:
+        return np.asarray(function(batch))
+
+    results = [finished(batches[0])]  # alone, since it may compile
+    if len(batches) > 1:
+        # XLA gives some stages only one core, and a second batch can use the others meanwhile.
+        with ThreadPoolExecutor(2) as threads:
+            results += threads.map(finished, batches[1:])
+    return np.concatenate(results, axis=-1)[..., : len(points)]
 
 
 def coefficients_at(forward: Forward, values: Array) -> list[Array]:
     """Each star's (terms, batch) coefficients. The emulator always runs in JAX."""
-    calls = (functools.partial(_coefficients, s.coefficients, s.labels) for s in forward.stars)
-    if isinstance(values, np.ndarray):
-        return [in_batches(call, values, _SMALL_BATCH) for call in calls]
-    return [call(values) for call in calls]
+    return [_star_coefficients(star, values) for star in forward.stars]
+
+
+def _star_coefficients(star: StarModel, values: Array) -> Array:
+    call = functools.partial(_coefficients, star.coefficients, star.labels)
+    if not isinstance(values, np.ndarray):
+        return call(values)
+    # Scans repeat a few sets of labels at many velocities.
+    labels = values[:, star.labels]
+    is_new = np.r_[True, (labels[1:] != labels[:-1]).any(axis=1)]
+    return in_batches(call, values[is_new], _SMALL_BATCH).take(np.cumsum(is_new) - 1, axis=1)

@@ -10,9 +10,9 @@ from jax.tree_util import Partial
 from scipy.optimize import minimize_scalar
 
 from hotspec.broadening import Array
+from hotspec.emulators.regressor import padded_size
 from hotspec.model.forward import Forward, Mixing, flux_of, panel_depths, stage
 from hotspec.model.mode import Quadratic
-from hotspec.model.panels import bucket
 
 UserLikelihood = Callable[[Array, Array, Array], Array]
 """(model flux as (batch, pixels), observed flux, error) to the log-likelihood of each model."""
@@ -40,7 +40,7 @@ def gaussian_chi2(at: Quadratic) -> Partial:
     """χ² under the covariance of `at`."""
     comparison, covariance = at.comparison, at.covariance
     counts = -(-np.bincount(comparison.window) // _BLOCK)
-    blocks, columns = bucket(counts.sum(), 16), covariance.spread.shape[1]
+    blocks, columns = padded_size(counts.sum(), 16), covariance.spread.shape[1]
     firsts = _BLOCK * (np.cumsum(counts) - counts) - comparison.starts
     slots = firsts[comparison.window] + np.arange(len(comparison.window))
 

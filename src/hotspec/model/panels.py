@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hotspec.broadening import Array, doppler_shift, gaussian_transfer, kernel_reach
+from hotspec.emulators.regressor import padded_size
 from hotspec.model.lattice import Lattice
 from hotspec.model.rebin import Pixels
 
@@ -46,19 +47,13 @@ class Panels(NamedTuple):
 
     def padded(self) -> "Panels":
         count, terms = self.index.shape
-        more, wider = (0, bucket(count) - count), (0, bucket(terms, 32) - terms)
+        more, wider = (0, padded_size(count) - count), (0, padded_size(terms, 32) - terms)
         return self._replace(
             index=np.pad(self.index, [more, wider]),
             basis=np.pad(self.basis, [more, (0, 0), wider]),
             mean=np.pad(self.mean, [more, (0, 0), (0, 0)]),
             sampling=np.pad(self.sampling, [more, (0, 0), (0, 0)]),
         )
-
-
-def bucket(size: int, smallest: int = 4) -> int:
-    """The next of a few fixed sizes, so that one compilation serves many stars."""
-    unit = max(1 << max(int(size - 1).bit_length() - 3, 0), smallest)
-    return max(-(-int(size) // unit), 1) * unit
 
 
 class Layout:
@@ -90,7 +85,7 @@ class Layout:
         self.stops = [int(np.ceil(upper[run.stop - 1])) + self.pad for run in self.runs]
         self.tiles = list(map(lattice.tiles_between, self.starts, self.stops))
         self.count = len(self.runs)
-        self.height = bucket(max(run.stop - run.start for run in self.runs), 32)
+        self.height = padded_size(max(run.stop - run.start for run in self.runs), 32)
 
     @property
     def rows(self) -> np.ndarray:
