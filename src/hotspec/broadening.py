@@ -144,7 +144,7 @@ def broaden(
     `onto` is wavelengths to sample at, or the (lower, upper) edges of pixels to average over.
     The spectra are continued flat beyond their ends, so the operation is linear in `flux`.
     """
-    from scipy.interpolate import CubicSpline
+    from scipy.interpolate import BSpline
 
     axis, resample = even_axis(wavelength)
     rows = np.asarray(flux, dtype=float).reshape(-1, len(wavelength))
@@ -161,10 +161,11 @@ def broaden(
     transfer = stellar_transfer(frequency, vsini, vmacro, limb_darkening)
     modes = fft.rfft(padded - start - slope * np.arange(size))
     modes *= transfer * gaussian_transfer(frequency, sigma)
-    # Twice the sampling keeps the spline exact to 1e-5 on the narrowest lines.
-    fine = np.arange(2 * size) / 2
-    smooth = 2 * fft.irfft(modes, 2 * size) + slope * fine
-    spline = CubicSpline(fine, smooth, axis=1)
+    # Twice the sampling keeps a cubic spline exact to 1e-5 on the narrowest lines. Dividing by the
+    # B-spline's own transform gives its coefficients with no system to solve.
+    modes *= 2 * 3 / (2 + np.cos(np.pi * frequency * step))
+    knots = np.arange(-2, 2 * size + 2) / 2
+    spline = BSpline(knots, fft.irfft(modes, 2 * size) + slope * knots[2:-2], 3, axis=1)
 
     def position(points: np.ndarray) -> np.ndarray:
         index = (to_velocity(points) - doppler_shift(rv) - axis[0]) / step + pad

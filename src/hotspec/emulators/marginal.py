@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, lapack
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from hotspec.emulators.inputs import Array
 from hotspec.emulators.kernels import Kernel, Shape, squared_distances
@@ -87,6 +88,8 @@ def deviance(
     return log_determinant / count + np.log(misfit) @ weights, gradient
 
 
+# NumPy and SciPy each bring a pool of threads; used in turn, they make this three times slower.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def optimised(
     start: Hyperparameters,
     shape: Shape,

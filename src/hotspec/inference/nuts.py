@@ -13,7 +13,7 @@ import numpy as np
 from hotspec.errors import HotspecError
 from hotspec.inference.chains import Kernel, Move, Walkers, run_chains, shrunk_covariance
 from hotspec.inference.target import Outcome, Target
-from hotspec.inference.transport import Transport
+from hotspec.inference.transport import Map, Transport
 
 MAX_DOUBLINGS = 6
 MAX_DIVERGENT = 0.05  # of the steps; one that ends on a cut through the prior does not count
@@ -31,7 +31,7 @@ def run(
 ) -> Outcome:
     _require_gradients(target)
     transport, size = Transport(target), len(target.names)
-    transition = jax.jit(jax.vmap(partial(_transition, transport), (None, 0, 0, None, None)))
+    posterior = jax.device_put((transport.map, target.traceable))
     gradients: list[int] = []
     diverged: list[bool] = []
 
@@ -43,7 +43,7 @@ def run(
             seeds = rng.integers(2**31, size=len(walkers.latent))
             # A chain in a tight corner stays there until a smaller step comes up.
             step = np.float32(step_size * size**-0.25 * rng.uniform(0.4, 1.2))
-            moved = transition(target.traceable, seeds, walkers.latent, step, covariance)
+            moved = _transition(*posterior, seeds, walkers.latent, step, covariance)
             latent, density, acceptance, count, divergent = jax.device_get(moved)
             gradients.append(int(np.sum(count + 1)))
             diverged.extend(divergent)
@@ -79,8 +79,10 @@ def _require_gradients(target: Target) -> None:
         ) from error
 
 
+@jax.jit
+@partial(jax.vmap, in_axes=(None, None, 0, 0, None, None))
 def _transition(
-    transport: Transport, log_posterior: Any, seed: Any, latent: Any, step: Any, covariance: Any
+    transport: Map, log_posterior: Any, seed: Any, latent: Any, step: Any, covariance: Any
 ) -> tuple[Any, ...]:
     def log_density(position: jax.Array) -> jax.Array:
         points, log_jacobian = transport.forward(position[None])

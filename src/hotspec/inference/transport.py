@@ -6,8 +6,7 @@ the `Quadratic`. It removes scales, correlations, bounds, and ridges straight in
 Its Jacobian is exact, so a poor `Quadratic` costs time but never biases a result.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +20,9 @@ LATENT_SD = 1.75  # of a normal distribution that the standard logistic one stan
 WEAKEST_PRECISION = 0.5  # keeps a flat direction's conditional finite, and uniform to 10%
 
 
-@dataclass(frozen=True)
-class _Conditional:
-    """One parameter given the earlier ones. All but `index` is in the units of the offsets."""
+class _Conditional(NamedTuple):
+    """One parameter given the earlier ones, in the units of the offsets."""
 
-    index: int
     mean: float
     regression: np.ndarray
     sd: float
@@ -44,7 +41,9 @@ class _Conditional:
         lower, upper = self.lower, self.upper
         if self.origin is not None:
             centre = centre + self.origin
-            lower, upper = (_warp(max(end + self.origin, 0.0), scale, xp) for end in (lower, upper))
+            lower, upper = (
+                _warp(xp.maximum(e + self.origin, 0), scale, xp) for e in (lower, upper)
+            )
         return centre, scale, (lower - centre) / scale, (upper - centre) / scale
 
 
@@ -53,40 +52,23 @@ def _warp(square: Array, scale: Array, xp: Any) -> Array:
     return square**0.5 * xp.sqrt(square + scale)
 
 
-class Transport:
-    """The map between latent coordinates and a target's parameters."""
+class Map(NamedTuple):
+    """Only numbers, so that code compiled for one posterior serves the next."""
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
-        self.quadratic = quadratic = Quadratic.of(target)
-        box_precision, box_slope = quadratic.box_factors()
-        variance = np.diag(np.linalg.inv(quadratic.precision + np.diag(box_precision)))
-        # Those most limited by their bounds come first, where the bounds are met exactly.
-        self._order = order = np.argsort(-np.round(box_precision * variance, 1), kind="stable")
-        precision, slope = quadratic.precision[np.ix_(order, order)], quadratic.slope[order]
-        self._conditionals: list[_Conditional] = []
-        for index in order[::-1]:
-            own, coupling, own_slope = precision[-1, -1], precision[-1, :-1], slope[-1]
-            lower, upper = float(quadratic.lower[index]), float(quadratic.upper[index])
-            total = own + WEAKEST_PRECISION
-            mean = float((own_slope + WEAKEST_PRECISION * (lower + upper) / 2) / total)
-            origin = float(quadratic.origin[index]) if target.squared[index] else None
-            conditional = _Conditional(
-                int(index), mean, -coupling / total, float(total**-0.5), lower, upper, origin
-            )
-            self._conditionals.insert(0, conditional)
-            boxed = own + box_precision[index]
-            precision = precision[:-1, :-1] - np.outer(coupling, coupling) / boxed
-            slope = slope[:-1] - coupling * (own_slope + box_slope[index]) / boxed
-        self._unit = np.where(target.squared, np.sqrt(quadratic.width), quadratic.width)
-        self._zero = np.where(target.squared, 0.0, target.start)
+    conditionals: list[_Conditional]
+    places: Array
+    """Of each parameter among the conditionals."""
+    unit: Array
+    zero: Array
+    lower: Array
+    upper: Array
 
     def forward(self, latent: Array) -> tuple[Array, Array]:
         """Points for a NumPy or JAX batch of latent ones, and the log of the map's Jacobian."""
         xp = latent.__array_namespace__()
         offsets = xp.zeros((0, len(latent)), dtype=latent.dtype)
-        scaled, log_jacobian = [], float(np.log(self._unit).sum())
-        for conditional, z in zip(self._conditionals, latent.T, strict=True):
+        scaled, log_jacobian = [], xp.log(self.unit).sum()
+        for conditional, z in zip(self.conditionals, latent.T, strict=True):
             centre, scale, lower, upper = conditional.logistic(offsets, xp)
             # logit((1 − u) expit(lower) + u expit(upper)) at u = expit(z), safe in every tail.
             tilted = z + xp.logaddexp(0, lower) - xp.logaddexp(0, upper)
@@ -100,14 +82,45 @@ class Transport:
                 offset = value**2 - conditional.origin
             scaled.append(value)
             offsets = xp.concatenate([offsets, offset[None]])
-        points = xp.stack(scaled, axis=1)[:, np.argsort(self._order)] * self._unit + self._zero
-        return xp.clip(points, self.target.lower, self.target.upper), log_jacobian
+        points = xp.stack(scaled, axis=1)[:, self.places] * self.unit + self.zero
+        return xp.clip(points, self.lower, self.upper), log_jacobian
+
+
+class Transport:
+    """The map between latent coordinates and a target's parameters."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.quadratic = quadratic = Quadratic.of(target)
+        box_precision, box_slope = quadratic.box_factors()
+        variance = np.diag(np.linalg.inv(quadratic.precision + np.diag(box_precision)))
+        # Those most limited by their bounds come first, where the bounds are met exactly.
+        self._order = order = np.argsort(-np.round(box_precision * variance, 1), kind="stable")
+        precision, slope = quadratic.precision[np.ix_(order, order)], quadratic.slope[order]
+        conditionals: list[_Conditional] = []
+        for index in order[::-1]:
+            own, coupling, own_slope = precision[-1, -1], precision[-1, :-1], slope[-1]
+            lower, upper = float(quadratic.lower[index]), float(quadratic.upper[index])
+            total = own + WEAKEST_PRECISION
+            mean = float((own_slope + WEAKEST_PRECISION * (lower + upper) / 2) / total)
+            origin = float(quadratic.origin[index]) if target.squared[index] else None
+            conditional = _Conditional(
+                mean, -coupling / total, float(total**-0.5), lower, upper, origin
+            )
+            conditionals.insert(0, conditional)
+            boxed = own + box_precision[index]
+            precision = precision[:-1, :-1] - np.outer(coupling, coupling) / boxed
+            slope = slope[:-1] - coupling * (own_slope + box_slope[index]) / boxed
+        unit = np.where(target.squared, np.sqrt(quadratic.width), quadratic.width)
+        zero = np.where(target.squared, 0.0, target.start)
+        self.map = Map(conditionals, np.argsort(order), unit, zero, target.lower, target.upper)
+        self.forward = self.map.forward
 
     def inverse(self, points: np.ndarray) -> np.ndarray:
         """Latent coordinates; a point on a bound is moved just inside."""
         offsets = self.quadratic.to_offsets(points)[:, self._order].T
         latent = np.empty_like(offsets)
-        for place, conditional in enumerate(self._conditionals):
+        for place, conditional in enumerate(self.map.conditionals):
             centre, scale, lower, upper = conditional.logistic(offsets[:place], np)
             value = offsets[place]
             if conditional.origin is not None:

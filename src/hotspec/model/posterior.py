@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -27,6 +28,38 @@ UserPrior = Callable[[Mapping[str, Array]], Array]
 _BATCHES = 16, 32, 64, 128  # the sizes compiled for; a larger one would leave the CPU's cache
 
 
+class _Terms(NamedTuple):
+    """What NumPy and JAX both need. It holds no posterior, so compiled code can serve the next."""
+
+    order: Array
+    fixed: Array
+    gaussians: tuple[Array, Array]
+    cuts: tuple[Array, Array]
+    user_prior: Partial | None
+    user_likelihood: Partial | None
+
+    def expand(self, points: Array) -> Array:
+        """With the fixed parameters put back in."""
+        xp = points.__array_namespace__()
+        fixed = xp.broadcast_to(self.fixed, (len(points), len(self.order)))
+        return xp.concat([points, fixed], axis=1)[:, self.order]
+
+    def likelihood(self, compiled_output: Array) -> Array:
+        user = self.user_likelihood
+        return user(compiled_output) if user else -compiled_output / 2
+
+    def smooth_prior(self, values: Array) -> Array:
+        mean, inverse_sd = self.gaussians
+        density = -(((values - mean) * inverse_sd) ** 2).sum(axis=1) / 2
+        return density + self.user_prior(values) if self.user_prior else density
+
+
+def _traced(terms: _Terms, compiled: Partial, points: Array) -> Array:
+    values, (matrix, minimum) = terms.expand(points), terms.cuts
+    density = terms.likelihood(compiled(values)) + terms.smooth_prior(values)
+    return jax.numpy.where((values @ matrix.T >= minimum).all(axis=1), density, -np.inf)
+
+
 class Posterior:
     """The likelihood "default", "chi2", "jitter" or "maui", or the user's own, times the priors.
 
@@ -40,8 +73,8 @@ class Posterior:
         likelihood: str | UserLikelihood = "default",
         extra_prior: UserPrior | None = None,
     ) -> None:
-        self.space, self._extra_prior = solution.comparison.space, extra_prior
-        self._user = None if isinstance(likelihood, str) else likelihood
+        self.space = space = solution.comparison.space
+        user = None if isinstance(likelihood, str) else likelihood
         self.at = solution.at if likelihood == "default" else _plain_mode(solution, likelihood)
         self.comparison, free = self.at.comparison, self.space.free
         self.lower, self.upper = (bound[free] for bound in self.comparison.box)
@@ -55,15 +88,20 @@ class Posterior:
             self.precision[is_jitter, is_jitter] += best_jitter(self.at)[1]
             self._compiled = jitter_deviance(self.at)
         else:
-            self._compiled = (model_flux if self._user else gaussian_chi2)(self.at)
-        self._order = np.arange(len(self.space.names)) + len(free)
-        self._order[free] = np.arange(len(free))
-
-    def expand(self, points: Array) -> Array:
-        """With the fixed parameters put back in."""
-        xp = points.__array_namespace__()
-        fixed = xp.broadcast_to(self.space.lower, (len(points), len(self._order)))
-        return xp.concat([points, fixed], axis=1)[:, self._order]
+            self._compiled = (model_flux if user else gaussian_chi2)(self.at)
+        order, bins = np.arange(len(space.names)) + len(free), self.comparison.bins
+        order[free] = np.arange(len(free))
+        self._terms = _Terms(
+            order,
+            space.lower,
+            space.gaussians,
+            space.cuts,
+            Partial(lambda values: extra_prior(dict(zip(space.names, values.T, strict=True))))
+            if extra_prior
+            else None,
+            Partial(lambda flux: user(flux.T, bins.flux, bins.error)) if user else None,
+        )
+        self.expand = self._terms.expand
 
     def deviance(self, points: np.ndarray) -> np.ndarray:
         """χ², for a Gaussian likelihood."""
@@ -74,28 +112,18 @@ class Posterior:
     def _on_device(self, values: np.ndarray) -> Array:
         return self._compiled(jax.device_put(values))
 
-    def _from_deviance(self, deviance: Array) -> Array:
-        bins = self.comparison.bins
-        return self._user(deviance.T, bins.flux, bins.error) if self._user else -deviance / 2
-
     def log_likelihood(self, points: np.ndarray) -> np.ndarray:
-        values = np.asarray(self._from_deviance(self.deviance(points)), dtype=float)
-        return values if self._user else values + self._normalisation
+        values = np.asarray(self._terms.likelihood(self.deviance(points)), dtype=float)
+        return values if self._terms.user_likelihood else values + self._normalisation
 
     @cached_property
     def _log_peak(self) -> float:
         peaks = sum(self.space.priors[index].log_peak for index in self.space.free)
         return peaks - float(np.log(self.space.uncut_fraction))
 
-    def _smooth_prior(self, values: Array) -> Array:
-        density = -(self.space.pull(values) ** 2).sum(axis=1) / 2
-        if self._extra_prior is None:
-            return density
-        return density + self._extra_prior(dict(zip(self.space.names, values.T, strict=True)))
-
     def log_prior(self, points: np.ndarray) -> np.ndarray:
         values = self.expand(points)
-        density = self._log_peak + np.asarray(self._smooth_prior(values))
+        density = self._log_peak + np.asarray(self._terms.smooth_prior(values))
         return np.where(self.space.allowed(values), density, -np.inf)
 
     def residuals(self, points: np.ndarray) -> np.ndarray:
@@ -106,12 +134,7 @@ class Posterior:
     @property
     def traceable(self) -> Partial:
         """The log posterior up to a constant, for JAX to differentiate."""
-        return Partial(self._trace, self._compiled)
-
-    def _trace(self, compiled: Partial, points: Array) -> Array:
-        values, (matrix, minimum) = self.expand(points), self.space.cuts
-        density = self._from_deviance(compiled(values)) + self._smooth_prior(values)
-        return jax.numpy.where((values @ matrix.T >= minimum).all(axis=1), density, -np.inf)
+        return Partial(_traced, self._terms, self._compiled)
 
     def presses_on_box(self, samples: np.ndarray) -> bool:
         """Whether the draws reach an edge that is the forward model's, not the prior's."""

@@ -1,10 +1,14 @@
 """One model over any wavelengths, outside the windows too."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from hotspec.broadening import broaden, to_velocity, to_wavelength
-from hotspec.model.comparison import Problem
 from hotspec.model.rebin import Pixels
+
+if TYPE_CHECKING:  # a simulation needs no JAX
+    from hotspec.model.comparison import Problem
 
 _SIGMA_STEP = 1.15  # a changing instrumental width is interpolated between widths this far apart
 _MARGINS = np.array([-6000.0, 6000.0])  # km/s; beyond any shift and kernel
@@ -35,7 +39,7 @@ def observe(
     return result
 
 
-def model_on(problem: Problem, values: np.ndarray, exposure: int, pixels: Pixels) -> np.ndarray:
+def model_on(problem: "Problem", values: np.ndarray, exposure: int, pixels: Pixels) -> np.ndarray:
     """The flux of the star, or of both stars, on `pixels`; NaN where the emulator has none."""
     lattice, space = problem.lattice, problem.space
     model, rest = np.full(len(pixels), np.nan), pixels.centre - problem.shifts(values)[0, exposure]

@@ -1,5 +1,5 @@
 """Summaries, tables, plots and reports."""
 
-from hotspec.results.result import Result, load_result
+import lazy_loader
 
-__all__ = ["Result", "load_result"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

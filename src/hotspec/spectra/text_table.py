@@ -130,7 +130,9 @@ def _usual_width(rows: Sequence[list[str]]) -> int:
 
 def _separator(sample: list[str]) -> str:
     """The first separator that gives rows of numbers, or else rows of even width."""
-    splits = {separator: list(_split(sample, separator)) for separator in _SEPARATORS}
+    text = "".join(sample)
+    present = [separator for separator in _SEPARATORS if separator in text or separator == " "]
+    splits = {separator: list(_split(sample, separator)) for separator in present}
     for separator, rows in splits.items():
         if _usual_width(rows) > 1 and _mostly_numbers(rows):
             return separator

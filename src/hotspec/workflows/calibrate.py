@@ -29,7 +29,7 @@ from hotspec.spectra import Spectrum
 from hotspec.spectra.options import ReadOptions
 from hotspec.workflows.fit import check_options, fit
 from hotspec.workflows.fit_options import FitOptions
-from hotspec.workflows.many_fits import EmulatorFile, file_digest, keywords, open_run
+from hotspec.workflows.many_fits import EmulatorFile, file_digest, keywords, open_run, worker_count
 
 RESOLUTION = 25_000.0
 
@@ -130,6 +130,7 @@ def calibrate(
             {k: v for k, v in keywords(chosen).items() if k not in (*_WIDTHS, "seed")},
         )
         pending = [row for row in rows if str(row) not in journal]
+        workers = worker_count(workers, len(pending), chosen)
         failures: dict[int, str] = {}
         with progress_bar("Fitting models", len(rows)) as progress:
             outcomes = run_tasks(experiment, pending, scheduler=scheduler, workers=workers)

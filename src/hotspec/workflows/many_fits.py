@@ -16,6 +16,8 @@ from hotspec.errors import HotspecError
 from hotspec.files import FilePath, require_free
 from hotspec.workflows.fit_options import FitOptions
 
+_FEW_FITS = 10
+
 
 @dataclass(frozen=True)
 class EmulatorFile:
@@ -47,6 +49,12 @@ def _loaded(file: EmulatorFile) -> Emulator:
             "give every worker the same one, and run again."
         )
     return emulator
+
+
+def worker_count(asked: int | None, fits: int, options: FitOptions) -> int | None:
+    """A few quick fits are done here before workers could have started."""
+    is_quick = options.method == "auto" and not options.binary
+    return 1 if asked is None and is_quick and fits <= _FEW_FITS else asked
 
 
 def file_digest(path: Path) -> str:

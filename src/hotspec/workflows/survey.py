@@ -20,7 +20,7 @@ from hotspec.results.storage import DRAWS
 from hotspec.results.survey_rows import FILES, failed_row, fitted_row, results_table, write_tables
 from hotspec.workflows.fit import check_options, fit
 from hotspec.workflows.fit_options import FitOptions
-from hotspec.workflows.many_fits import EmulatorFile, file_digest, keywords, open_run
+from hotspec.workflows.many_fits import EmulatorFile, file_digest, keywords, open_run, worker_count
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -88,6 +88,7 @@ def survey(
             )
         }
         work = partial(_fit_star, folder if wanted else None, reports)
+        workers = worker_count(workers, len(pending), chosen)
         failures = _run(work, list(pending.values()), journal, scheduler, workers)
         rows = (
             _row(star, task, journal, failures, folder)
