@@ -205,6 +205,8 @@ def _local_cluster(count: int) -> Iterator[tuple[str, list[str]]]:
     import dask
     from distributed import LocalCluster
 
+    # A last message to a worker that has been ended is logged with a traceback, and does no harm.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="hotspec-"))
         stack.enter_context(dask.config.set({**_LOCAL_CONFIG, "temporary-directory": scratch}))
