@@ -175,3 +175,13 @@ def test_mistakes_get_one_line(spectrum, options, message):
     with pytest.raises(HotspecError, match=message) as error:
         hotspec.fit(spectrum, **options)
     assert "\n" not in str(error.value)
+
+
+def test_a_mode_pressed_hard_against_a_cut_is_sampled():
+    edge = hotspec.synth(teff=22_000, logg=2.85, vsini=60, resolution=10_000, snr=300, seed=1)
+    weaker = 1 - (1 - edge.flux) * np.where(abs(edge.wavelength - 4340) < 25, 0.6, 1)
+    spectrum = hotspec.Spectrum(edge.wavelength, weaker, edge.error, resolution=10_000)
+    result = hotspec.fit(spectrum, likelihood="chi2", lines="HGAMMA,SIIII4552,SIIV4116,HEI4471")
+    above_cut = result.samples["logg"] - 1.75 - result.samples["teff"] / 20_000
+    assert result.outcome.converged
+    assert 0 <= above_cut.min() < above_cut.max() < 0.01

@@ -75,6 +75,30 @@ class Quadratic:
         pull[space.free] = self.slope
         return pull * np.sqrt(np.diag(self.spread))
 
+    @cached_property
+    def _cut_normals(self) -> np.ndarray:
+        """(cuts, free parameters), by the working coordinates."""
+        space = self.comparison.space
+        per_working = np.where(space.squared, 0.5 / np.maximum(self.values, 1), 1)
+        return (space.cuts[0] * per_working)[:, space.free]
+
+    def within_cuts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Precision and slope of a Gaussian that stays on this side of any cut the mode is on.
+
+        Inwards from such a cut the posterior falls exponentially; its mean and width are matched.
+        """
+        space, precision, slope = self.comparison.space, self.precision.copy(), self.slope.copy()
+        lower, upper = self.comparison.box
+        is_loose = ((lower < self.values) & (self.values < upper))[space.free]
+        weights = is_loose / (np.diag(precision) + self._range**-2.0)
+        gaps = space.cuts[0] @ self.values - space.cuts[1]
+        for normal, gap in zip(self._cut_normals, gaps, strict=True):
+            rate = -(weights * normal) @ self.slope / max(weights @ normal**2, 1e-300)
+            if rate > 0 and rate * gap < 1:
+                precision += rate**2 * np.outer(normal, normal)
+                slope += 2 * rate * normal
+        return precision, slope
+
     def leverage(self) -> np.ndarray:
         """(windows, columns, parameters): amplitudes of the derivatives, scaled to their errors."""
         space, shape = self.comparison.space, self.covariance.spread.shape[:2]
@@ -93,9 +117,8 @@ class Quadratic:
         here, scale = space.to_working(self.values), self._range
         identity = np.eye(len(free) + 1)
         matrix, minimum = space.cuts
-        per_working = np.where(space.squared, 0.5 / np.maximum(self.values, 1), 1)
         faces = identity[:-1, :-1]
-        normals = np.vstack([faces, -faces, (matrix * per_working)[:, free] * scale])
+        normals = np.vstack([faces, -faces, self._cut_normals * scale])
         limits = np.concatenate(
             [
                 (space.to_working(lower) - here)[free] / scale,

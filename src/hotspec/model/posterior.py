@@ -78,7 +78,7 @@ class Posterior:
         self.at = solution.at if likelihood == "default" else _plain_mode(solution, likelihood)
         self.comparison, free = self.at.comparison, self.space.free
         self.lower, self.upper = (bound[free] for bound in self.comparison.box)
-        self.precision = self.at.precision.copy()
+        self.precision, self.slope = self.at.within_cuts()
         self.is_gaussian = likelihood in ("default", "chi2", "maui")
         self._normalisation = self.at.covariance.log_normalisation
         if likelihood == "jitter":

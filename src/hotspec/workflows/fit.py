@@ -81,7 +81,7 @@ class Prepared:
             start=posterior.at.values[space.free],
             precision=posterior.precision,
             squared=space.squared[space.free],
-            slope=posterior.at.slope,
+            slope=posterior.slope,
             residuals=posterior.residuals if posterior.is_gaussian else None,
             data_points=len(posterior.comparison.bins),
             chi2=posterior.deviance if posterior.is_gaussian else None,
