@@ -32,6 +32,7 @@ _LOOPBACK = "127.0.0.1"
 _POLL, _SLOW_POLL = 0.1, 2.0  # s between counts of the workers, at first and in the long run
 _CONNECT_TIMEOUT = 10  # s
 _PATIENCE = 30  # s without a worker before the user is told
+_KILLS_WORKERS = "It killed each worker that ran it; it may need more memory."
 
 # Libraries size their thread pools as they load; PJRT_NPROC is XLA's. Workers may share a GPU.
 _WORKER_ENVIRONMENT = {
@@ -79,7 +80,7 @@ def run_tasks(
         return
     if scheduler is not None:
         with _connect(scheduler) as client:
-            yield from _stream(client, function, iter(tasks), [])
+            yield from _on_cluster(client, function, iter(tasks), [])
         return
 
     from dask.system import CPU_COUNT
@@ -88,7 +89,7 @@ def run_tasks(
     count = min(count, len(tasks)) if isinstance(tasks, Sized) else count
     if count > 1:
         with _local_cluster(count) as (address, faults), _connect(address) as client:
-            yield from _stream(client, function, iter(tasks), faults)
+            yield from _on_cluster(client, function, iter(tasks), faults)
         return
 
     from threadpoolctl import threadpool_limits
@@ -132,10 +133,24 @@ def _connect(address: str) -> "Client":
         ) from None
 
 
+def _on_cluster(
+    client: "Client", function: Callable[[Task], Value], tasks: Iterator[Task], faults: list[str]
+) -> Iterator[Outcome[Task, Value]]:
+    """Dask blames a lost worker on the tasks waiting there too, so each gets a last try alone."""
+    blamed = []
+    for outcome in _stream(client, function, tasks, faults):
+        if outcome.error == _KILLS_WORKERS:
+            blamed.append(outcome.task)
+        else:
+            yield outcome
+    for task in blamed:
+        yield from _stream(client, function, iter([task]), faults)
+
+
 def _stream(
     client: "Client", function: Callable[[Task], Value], tasks: Iterator[Task], faults: list[str]
 ) -> Iterator[Outcome[Task, Value]]:
-    """Keep one task in flight for each thread, so that a lost worker is blamed on its own task."""
+    """Keep one task in flight for each thread, so that a lost worker takes few with it."""
     running: dict[Future, Task] = {}
     finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
     ready: list[Outcome[Task, Value]] = []
@@ -186,7 +201,7 @@ def _fetch(future: "Future", task: Task) -> Outcome[Task, Any]:
     try:
         return Outcome(task, *future.result())
     except KilledWorker:
-        return Outcome(task, error="It killed each worker that ran it; it may need more memory.")
+        return Outcome(task, error=_KILLS_WORKERS)
     except (CancelledError, OSError):
         raise _scheduler_lost() from None
     except Exception as error:  # the value could not be sent back
