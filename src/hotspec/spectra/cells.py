@@ -12,7 +12,7 @@ _MISSING = frozenset(
 )
 _PLAIN = str.maketrans("dD−", "ee-", " \u00a0\u202f'’")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
-_SIMPLE = re.compile(r"-?\d+\.?\d*(?:[eE][-+]?\d+)?")
+_SIMPLE = re.compile(r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
 _SPACED = re.compile(r"[-+−]?\d{1,3}( \d{3})+([.,]\d*)?")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
 
@@ -24,7 +24,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     cell = cell.strip()
-    if _SIMPLE.fullmatch(cell):  # nearly all are, and this is ten times quicker
+    if _SIMPLE.fullmatch(cell):  # nearly all are, and need none of what follows
         return True
     if " " in cell and not _SPACED.fullmatch(cell):
         return False
